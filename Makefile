@@ -4,7 +4,7 @@ PINS := requirements.txt requirements-local.txt requirements-dev.txt
 .PHONY: up chat doctor install test test-slow check format pins bench
 
 up: install
-	@exec $(BIN)/fiko up
+	@exec $(BIN)/fiko up $(ARGS)
 
 chat: install
 	@exec $(BIN)/fiko chat

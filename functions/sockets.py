@@ -28,7 +28,8 @@ def connect(event: WebsocketEvent) -> Response | None:
 
 @blueprint.on_ws_message()
 def message(event: WebsocketEvent) -> None:
-    receive(_sender(event), event.body, event.to_dict()["requestContext"].get("requestId"))
+    context = event.to_dict()["requestContext"]
+    receive(_sender(event), event.body, context["requestTimeEpoch"], context.get("requestId"))
 
 
 @blueprint.on_ws_disconnect()

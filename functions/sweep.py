@@ -5,6 +5,7 @@ from chalice.app import CloudWatchEvent
 
 from chalicelib.abilities.knowledge import ingest
 from chalicelib.abilities.search import upkeep
+from chalicelib.abilities.voice import recordings
 from chalicelib.assistant.agents import heartbeat, packages
 from chalicelib.assistant.tending import service as tending
 from chalicelib.assistant.turns import service as turns
@@ -27,6 +28,7 @@ def sweep(_event: CloudWatchEvent) -> None:
     # What is due comes first, and what waits on the network last, since a sweep has only a minute.
     for chore in (
         turns.sweep,
+        recordings.sweep,
         runs.fire_schedules,
         heartbeat.sweep,
         runner.sweep,

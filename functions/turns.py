@@ -5,7 +5,7 @@ from chalice.app import SQSEvent
 
 from chalicelib.assistant.turns import service as turns
 from chalicelib.assistant.turns import worker
-from chalicelib.assistant.turns.schemas import Accepted, Cancel, NewMessage, SocketMessage, TurnJob
+from chalicelib.assistant.turns.schemas import Accepted, Cancel, Following, NewMessage, SocketMessage, TurnJob
 from chalicelib.core.caller import Caller
 from chalicelib.core.wire import Document, WaitQuery
 from chalicelib.identity.access import service as access
@@ -36,7 +36,7 @@ def cancel(caller: Caller, id: str, body: Cancel) -> None:
 
 @on_frame("text.message", audit="message.send")
 def send_on_socket(frame: Frame, payload: SocketMessage) -> None:
-    turns.start(frame.caller, frame.conversation_id, payload, frame.sender, detach=payload.detach)
+    turns.start(frame.caller, frame.conversation_id, payload, frame.sender)
 
 
 @on_frame("conversation.cancel", audit="conversation.cancel")
@@ -45,8 +45,8 @@ def cancel_on_socket(frame: Frame, payload: Cancel) -> None:
 
 
 @on_frame("conversation.subscribe")
-def subscribe(frame: Frame) -> None:
-    turns.subscribe(frame.caller, frame.conversation_id, frame.sender)
+def subscribe(frame: Frame, payload: Following) -> None:
+    turns.subscribe(frame.caller, frame.conversation_id, frame.sender, payload)
 
 
 # A turn holds its worker while it waits for the model, and must start at once to say that it waits.

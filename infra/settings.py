@@ -30,7 +30,8 @@ def gather(*, is_emulated: bool) -> dict[str, str]:
     for name in ("MONGO_URI", "OLLAMA_URL"):
         if name not in settings:
             raise SetupError(f"A stage needs {name}: Fiko runs no database or model of its own on AWS.")
-        if not is_emulated and is_loopback(urlsplit(settings[name]).hostname or ""):
+    for name in ("MONGO_URI", "OLLAMA_URL", "STT_URL", "TTS_URL"):
+        if not is_emulated and is_loopback(urlsplit(settings.get(name, "")).hostname or ""):
             raise SetupError(f"{name} names this machine, which functions on AWS cannot reach.")
     return settings
 

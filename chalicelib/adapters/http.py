@@ -83,38 +83,42 @@ class BulkResponse(_PulsingResponse):
     gathers = False
 
 
-class _Connection(HTTPConnection):
-    response_class = _PulsingResponse
-
-
-class _SecureConnection(HTTPSConnection):
-    response_class = _PulsingResponse
-
-
-class _Pool(urllib3.HTTPConnectionPool):
-    ConnectionCls = _Connection
-
-
-class _SecurePool(urllib3.HTTPSConnectionPool):
-    ConnectionCls = _SecureConnection
-
-
 @cache
-def _pools() -> urllib3.PoolManager:
+def _pools(response: type[_PulsingResponse]) -> urllib3.PoolManager:
+    class Connection(HTTPConnection):
+        response_class = response
+
+    class SecureConnection(HTTPSConnection):
+        response_class = response
+
+    class Pool(urllib3.HTTPConnectionPool):
+        ConnectionCls = Connection
+
+    class SecurePool(urllib3.HTTPSConnectionPool):
+        ConnectionCls = SecureConnection
+
     manager = urllib3.PoolManager(maxsize=64, retries=False)
-    manager.pool_classes_by_scheme = {"http": _Pool, "https": _SecurePool}
+    manager.pool_classes_by_scheme = {"http": Pool, "https": SecurePool}
     return manager
 
 
 @contextmanager
-def request(method: str, url: str, body: bytes | None = None, *, patience: float) -> Iterator[Response]:
+def request(
+    method: str,
+    url: str,
+    body: bytes | None = None,
+    *,
+    patience: float,
+    headers: dict[str, str] | None = None,
+    is_bulk: bool = False,
+) -> Iterator[Response]:
     """Call a server that the operator named. `patience` is the longest silence; leaving early hangs up."""
-    headers = {"Content-Type": "application/json"}
+    headers = {"Content-Type": "application/json"} | (headers or {})
     if credentials := urllib3.util.parse_url(url).auth_decoded_joined:
         headers |= urllib3.make_headers(basic_auth=credentials)
     timeout = urllib3.Timeout(connect=_CONNECT_SECONDS, read=patience)
     with translated():
-        response = _pools().urlopen(
+        response = _pools(BulkResponse if is_bulk else _PulsingResponse).urlopen(
             method, url, body=body, headers=headers, timeout=timeout, preload_content=False, redirect=False
         )
         try:

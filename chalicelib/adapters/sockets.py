@@ -121,6 +121,11 @@ def pace(socket: Socket) -> float:
     return 0.3 if socket["gateway"].startswith(_AWS) else 0.1
 
 
+def keeps_order(socket: Socket) -> bool:
+    """Whether its frames are handled one at a time. API Gateway hands each to a function of its own."""
+    return not socket["gateway"].startswith(_AWS)
+
+
 def address(request_context: dict[str, str]) -> Socket:
     """The socket that an API Gateway event came from."""
     gateway = request_context.get("gatewayUrl") or _AWS + _connection_api(request_context)

@@ -128,6 +128,21 @@ class Config(BaseModel):
     memory_recall_min_score: float = Field(0.35, ge=0, le=1)
     knowledge_recall_min_score: float = Field(0.6, ge=0, le=1)
 
+    stt_enabled: bool = True
+    stt_provider: Literal["whispercpp", "openai"] = "whispercpp"
+    stt_url: Url | None = None
+    stt_api_key: SecretStr | None = None
+    stt_model: str = "whisper-1"
+    stt_language: str | None = Field(None, pattern=r"^[a-z]{2,3}$")
+    stt_timeout: Duration = timedelta(minutes=5)
+    tts_enabled: bool = True
+    tts_provider: Literal["piper", "openai"] = "piper"
+    tts_url: Url | None = None
+    tts_api_key: SecretStr | None = None
+    tts_model: str = "tts-1"
+    tts_voice: str | None = None
+    tts_timeout: Duration = timedelta(seconds=30)
+
     workflow_max_concurrent: int = Field(4, ge=1, le=1000)
     workflow_run_timeout: Duration = timedelta(minutes=5)
 
@@ -156,7 +171,7 @@ class Config(BaseModel):
             _warn_once(f"FIKO_SESSION_TTL {error}; sessions will last 30 days.")
             return _SESSION_TTL
 
-    @field_validator("fiko_api_key")
+    @field_validator("fiko_api_key", "stt_api_key", "tts_api_key")
     @classmethod
     def _fits_a_header(cls, key: SecretStr) -> SecretStr:
         if not (key.get_secret_value().isascii() and key.get_secret_value().isprintable()):

@@ -1,9 +1,9 @@
 """One declaration for each type of frame that a client may send, as `routes` has for REST."""
 
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Any, TypeGuard
+from typing import Any, NamedTuple, TypeGuard
 
 import orjson
 from pydantic import Field
@@ -33,6 +33,8 @@ class _Envelope(wire.Input):
 class Frame:
     caller: Caller
     sender: Listener
+    # When the gateway took it, in milliseconds.
+    at: float
 
     @property
     def conversation_id(self) -> str:
@@ -41,48 +43,62 @@ class Frame:
         return self.sender["conversationId"]
 
 
-FRAMES: dict[str, tuple[Callable[..., None], str | None]] = {}
+Refused = Callable[[Listener, float, FikoError], None]
 
 
-def on_frame(kind: str, *, audit: str | None = None) -> Callable[[Handler], Handler]:
-    """The handler takes the `Frame` and, if it has a parameter of that name, a validated `payload`."""
+class _Declared(NamedTuple):
+    handler: Callable[..., None]
+    audit: str | None
+    refused: Refused | None
+
+
+FRAMES: dict[str, _Declared] = {}
+
+
+def on_frame(kind: str, *, audit: str | None = None, refused: Refused | None = None) -> Callable[[Handler], Handler]:
+    """The handler takes the `Frame` and, if it has a parameter of that name, a validated `payload`.
+
+    `refused` hears of each frame of this kind that is answered with an error, whatever the cause.
+    """
 
     def declare(handler: Handler) -> Handler:
-        FRAMES[kind] = (handler, audit)
+        FRAMES[kind] = _Declared(handler, audit, refused)
         return handler
 
     return declare
 
 
-def receive(sender: Listener, text: str, request_id: str | None = None) -> None:
+def receive(sender: Listener, text: str, at: float, request_id: str | None = None) -> None:
     """Whatever is wrong with a frame, the answer is an `error` frame, and the socket stays open."""
     with logs.request(request_id), logs.timed("frame", socket=sender["id"]) as line:
-        _handle(sender, text, line)
+        try:
+            _handle(sender, _open(sender, text), at, line)
+        except Exception as error:
+            cause = failures.explain(error)
+            line["error"] = cause.code
+            refuse(sender, text, at, cause)
 
 
-def _handle(sender: Listener, text: str, line: Document) -> None:
-    try:
-        envelope = _open(sender, text)
-        if envelope.type not in FRAMES:
-            raise BadRequest(f"type: must be one of {', '.join(sorted(FRAMES))}")
-        handler, action = FRAMES[envelope.type]
-        line["type"] = envelope.type
-        installation.prepare()
-        frame = Frame(connections.caller_of(sender), sender)
-        with audit.recording(frame.caller, action) if action else nullcontext():
-            audit.describe(target=envelope.conversation_id)
-            model = handler.__annotations__.get("payload")
-            handler(frame, *([wire.parse(model, envelope.payload or {})] if model else []))
-    except Exception as error:
-        cause = failures.explain(error)
-        line["error"] = cause.code
-        frames.send(sender, "error", cause.detail())
+def _handle(sender: Listener, envelope: _Envelope, at: float, line: Document) -> None:
+    if envelope.type not in FRAMES:
+        raise BadRequest(f"type: must be one of {', '.join(sorted(FRAMES))}")
+    handler, action, _ = FRAMES[envelope.type]
+    line["type"] = envelope.type
+    installation.prepare()
+    frame = Frame(connections.caller_of(sender), sender, at)
+    with audit.recording(frame.caller, action) if action else nullcontext():
+        audit.describe(target=envelope.conversation_id)
+        model = handler.__annotations__.get("payload")
+        handler(frame, *([wire.parse(model, envelope.payload or {})] if model else []))
 
 
-def refuse(sender: Listener, text: str, error: FikoError) -> None:
+def refuse(sender: Listener, text: str, at: float, error: FikoError) -> None:
     """Answer a frame that is not to be handled, naming it if it can be read."""
-    with suppress(BadRequest):
-        _open(sender, text)
+    try:
+        if (declared := FRAMES.get(_open(sender, text).type)) and declared.refused:
+            declared.refused(sender, at, error)
+    except Exception as other:
+        failures.explain(other)
     frames.send(sender, "error", error.detail())
 
 

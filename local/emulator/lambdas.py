@@ -18,6 +18,8 @@ Scope = MutableMapping[str, Any]
 STAGE = "local"
 _REGION, _ACCOUNT = "us-east-1", "000000000000"
 
+_EPOCH = time.time() - time.monotonic()
+
 stopping = threading.Event()
 
 
@@ -29,6 +31,11 @@ class Context:
     def get_remaining_time_in_millis(self) -> int:
         """None is left once Fiko is stopping, so handlers wind down as they do at Lambda's own limit."""
         return 0 if stopping.is_set() else int((self._end - time.monotonic()) * 1000)
+
+
+def now() -> float:
+    """Milliseconds, as API Gateway stamps a frame. They have a fraction, since frames here follow each other sooner."""
+    return (_EPOCH + time.monotonic()) * 1000
 
 
 def load(handler_string: str) -> Handler:
@@ -54,7 +61,7 @@ def rest_event(scope: Scope, resource: str, parameters: dict[str, str], body: by
 def socket_event(scope: Scope, route: str, socket: dict[str, str], body: str | None = None) -> Document:
     """Only `$connect` sees the handshake's headers and query."""
     kind = {"$connect": "CONNECT", "$default": "MESSAGE", "$disconnect": "DISCONNECT"}[route]
-    context = _request_context(scope) | socket | {"routeKey": route, "eventType": kind}
+    context = _request_context(scope) | socket | {"routeKey": route, "eventType": kind, "requestTimeEpoch": now()}
     event = {"requestContext": context, "body": body, "isBase64Encoded": False}
     return event | _request(scope) if route == "$connect" else event
 

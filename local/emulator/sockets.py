@@ -130,9 +130,9 @@ class SocketGateway:
         while (message := await receive())["type"] == "websocket.receive":
             text = message.get("text")
             if text is None:
-                refuse(frames.sender_of(socket), "", BadRequest("Send JSON as a text frame, not a binary one."))
+                await _refuse(socket, "", BadRequest("Send JSON as a text frame, not a binary one."))
             elif len(text.encode()) > MAX_SOCKET_BYTES:
-                refuse(frames.sender_of(socket), text, sockets.too_large())
+                await _refuse(socket, text, sockets.too_large())
             else:
                 await self._route(scope, "$default", socket, text)
 
@@ -146,3 +146,7 @@ class SocketGateway:
             log.warning("%s failed: %s", route, cause)
             return asgi.failure(cause)
         return result
+
+
+async def _refuse(socket: dict[str, str], text: str, error: FikoError) -> None:
+    await asyncio.to_thread(refuse, frames.sender_of(socket), text, lambdas.now(), error)

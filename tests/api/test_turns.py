@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from chalicelib.core.markdown.tree import nodes
 from tests.support.client import refusal
 from tests.support.scripted_ollama import DONE, EMBED, HANG_UP, Hold, Refuse
 from tests.support.server import eventually
@@ -238,3 +239,30 @@ def test_a_message_that_is_sent_again_after_a_failure_is_read_once(socket, chat,
         socket.turn(chat, text, model="nope")
     socket.turn(chat, "twice")
     assert [m["content"] for m in ollama.call_for("twice").body["messages"][1:]] == ["another", "twice"]
+
+
+def rendered(frames):
+    blocks = []
+    for update in frames.all("assistant.blocks"):
+        blocks[update["from"] :] = update["blocks"]
+    return blocks
+
+
+def test_blocks_go_to_those_who_ask_and_catch_a_latecomer_up(me, socket, chat, ollama):
+    hold = Hold()
+    socket.send("text.message", chat, text=ollama.script("# One\n\nTwo\n\n**th", hold, "ree**"))
+    plain = socket.until("assistant.text.delta")
+    with me.socket() as late:
+        late.send("conversation.subscribe", chat, blocks=True)
+        frames = late.until("assistant.blocks")
+        assert rendered(frames)[2] == {"type": "paragraph", "children": ["**th"]}
+        hold.set()
+        frames += late.until()
+    assert rendered(frames) == nodes("# One\n\nTwo\n\n**three**")
+    assert frames.all("assistant.blocks")[-1]["from"] == 1
+    assert "assistant.blocks" not in plain.kinds + socket.until().kinds
+
+
+def test_a_block_too_large_for_a_message_is_named(socket, chat, ollama):
+    frames = socket.turn(chat, ollama.script("One\n\n", "x" * 200_000, "\n\nTwo"), blocks=True)
+    assert [block["type"] for block in rendered(frames)] == ["paragraph", "omitted", "paragraph"]

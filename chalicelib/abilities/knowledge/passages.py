@@ -5,23 +5,23 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from chalicelib.core.sentences import CLOSERS, FULL_STOP, LOWER_CASE, OTHER_STOPS, WIDE_STOPS
+
 # In characters. A token is seldom shorter than one, so the embedder's 512 tokens hold a passage in any script.
 LONGEST = 500
 _USUAL = 350
 _SHORTEST = 100
 
-_CLOSERS = r"[\"'”’»)\]」』）]{0,3}"
-# A lone letter, a short capitalised word or a small number before a dot is mostly an initial, a title or an ordinal.
-_FULL_STOP = r"\.(?<!\b\w\.)(?<!\b\d\d\.)(?<!\b[A-Z][a-z]\.)(?<!\bProf\.)(?<!\bMrs\.)"
 _PARAGRAPH = re.compile(r"\n[^\S\n]*\n\s*")
-_SENTENCE = rf"(?:{_FULL_STOP}|[!?…؟।]){_CLOSERS}"
+# A small number before a dot is mostly an ordinal.
+_SENTENCE = rf"(?:{FULL_STOP}(?<!\b\d\.)(?<!\b\d\d\.)|{OTHER_STOPS}){CLOSERS}"
 # Best first. A line that goes on in lower case was only wrapped, as in a PDF.
-_NO_LOWER_CASE = r"(?![\sa-zß-öø-ÿğışа-џґ])"
+_NO_LOWER_CASE = rf"(?![\s{LOWER_CASE}])"
 _BREAKS = tuple(
     re.compile(pattern)
     for pattern in (
         rf"{_SENTENCE}[^\S\n]*\n\s*{_NO_LOWER_CASE}",
-        rf"{_SENTENCE}\s+{_NO_LOWER_CASE}|[。！？]{_CLOSERS}",
+        rf"{_SENTENCE}\s+{_NO_LOWER_CASE}|{WIDE_STOPS}{CLOSERS}",
         r"\n",
         r"[.;:!?]\s|[；：]",
         r",\s|[，、]",

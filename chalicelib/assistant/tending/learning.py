@@ -12,6 +12,7 @@ from chalicelib.abilities.memory import store as memory_records
 from chalicelib.abilities.memory.schemas import LONGEST, NewMemory
 from chalicelib.assistant.prompt import aside
 from chalicelib.assistant.prompt.setting import Setting
+from chalicelib.core import sentences
 from chalicelib.core.config import config
 from chalicelib.core.errors import Conflict
 from chalicelib.core.folding import fold
@@ -25,12 +26,7 @@ _NOT_THE_USERS = re.compile(
     r'```.*?(?:```|\Z)|^[^\S\n]*>[^\n]*|[^.!?\n]*:[^\S\n]*\n.*|"[^"]{25,}"|[“„][^“”„]{25,}[“”]|«[^»]{25,}»',
     re.DOTALL | re.MULTILINE,
 )
-_WRAPPED = re.compile(r"\n(?=[a-zß-öø-ÿğışа-џґ])")
-# Not after an initial or a title, nor after a Turkish ordinal, which goes on in lower case.
-_SENTENCE_END = re.compile(
-    r"(?<=[.!?])(?<!\b[^\W\d]\.)(?<!\b[A-Z][a-z]\.)(?<!\bMrs\.)(?<!\bProf\.)"
-    r"(?!(?<=\d\.) [a-zçğıöşü])\s+|(?<=[。！？])|\n"
-)
+_WRAPPED = re.compile(rf"\n(?=[{sentences.LOWER_CASE}])")
 # A supposition, or a question that lacks its mark.
 _NO_STATEMENT = re.compile(
     r"(?:if|suppose|imagine|assuming|eger|diyelim|якщо|если|when|how|what|whats|why|where|who|which|is|are|does"
@@ -59,9 +55,8 @@ def candidates(text: str) -> list[str]:
     if not (config().memory_enabled and config().memory_auto_learn) or len(text) > _LONGEST_MESSAGE:
         return []
     found = []
-    for sentence in (
-        " ".join(each.split()) for each in _SENTENCE_END.split(_NOT_THE_USERS.sub("\n\n", _WRAPPED.sub(" ", text)))
-    ):
+    lines = _NOT_THE_USERS.sub("\n\n", _WRAPPED.sub(" ", text)).split("\n")
+    for sentence in (" ".join(each.split()) for line in lines for each in sentences.split(line)):
         if sentence.rstrip("!").endswith(("?", "？")):
             # "I am vegetarian, what can I cook?" still says something.
             sentence = sentence.partition(", ")[0] if sentence.count(", ") == 1 else ""

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import cast
 
+from chalicelib.abilities.voice.speaking import Speaker
 from chalicelib.adapters import sockets
+from chalicelib.assistant.turns.rendering import Rendering
 from chalicelib.assistant.turns.schemas import Ending
 from chalicelib.core import pulse
 from chalicelib.core.errors import FikoError
@@ -13,7 +15,7 @@ from chalicelib.core.wire import MAX_SOCKET_BYTES, Document, dumps
 from chalicelib.system import frames
 from chalicelib.system.frames import Listener, Payload
 
-TEXT, REASONING = "assistant.text.delta", "assistant.reasoning.delta"
+TEXT, REASONING, BLOCKS = "assistant.text.delta", "assistant.reasoning.delta", "assistant.blocks"
 IDLE = ("conversation.state", {"state": "idle"})
 
 _LOOK_SECONDS = 0.1
@@ -26,7 +28,8 @@ Entry = tuple[str, Payload | str]
 
 
 class Broadcast:
-    def __init__(self, message_id: str, bound_to: str | None = None) -> None:
+    def __init__(self, message_id: str, bound_to: str | None = None, speaker: Speaker | None = None) -> None:
+        self._speaker = speaker
         self.shows_reasoning = False
         self._message_id, self._bound_to = message_id, bound_to
         self._following: dict[str, Listener] = {}
@@ -36,6 +39,8 @@ class Broadcast:
         self._sent = 0
         self._kinds_begun: set[str] = set()
         self._flush_at = 0.0
+        self._rendering: Rendering | None = None
+        self._want_blocks: set[str] = set()
 
     def admit(self, listeners: Iterable[Document]) -> None:
         """Each subscription starts with all that was sent so far, and replaces its socket's earlier one."""
@@ -47,9 +52,15 @@ class Broadcast:
             if entry["endingOnly"]:
                 self._await_ending[entry["id"]] = listener
             elif all(frames.send(listener, *event) for event in self._events(self._entries[: self._sent])):
+                self._want_blocks.discard(entry["id"])
+                if entry.get("blocks"):
+                    self._begin_blocks(listener)
                 self._following[entry["id"]] = listener
 
     def event(self, kind: str, payload: Payload) -> None:
+        if self._speaker:
+            # What was said before a tool's call is not kept waiting for it.
+            self._speaker.say("\n\n---\n\n")
         self._entries.append((kind, {"messageId": self._message_id, **payload}))
         self.flush()
 
@@ -59,6 +70,10 @@ class Broadcast:
         self._send("assistant.waiting", {"messageId": self._message_id, "position": place})
 
     def text(self, piece: str) -> None:
+        if self._rendering:
+            self._rendering.text.add(piece)
+        if self._speaker:
+            self._speaker.say(piece)
         self._delta(TEXT, piece)
 
     def reasoning(self, piece: str) -> None:
@@ -68,7 +83,7 @@ class Broadcast:
     def beat(self) -> float:
         if self._bound_to and self._bound_to not in self._following:
             raise pulse.Interrupted("disconnected")
-        if self._sent == len(self._entries):
+        if self._sent == len(self._entries) and not (self._rendering and self._rendering.text.is_due):
             return _LOOK_SECONDS
         if time.monotonic() >= self._flush_at:
             self.flush()
@@ -78,6 +93,7 @@ class Broadcast:
         unsent, self._sent = self._entries[self._sent :], len(self._entries)
         for kind, payload in self._events(unsent):
             self._send(kind, payload)
+        self._send_blocks()
         # Counted from after the posts, so that a slow gateway gets fewer of them, and never one a token.
         self._flush_at = time.monotonic() + max(map(sockets.pace, self._following.values()), default=_LOOK_SECONDS)
 
@@ -86,6 +102,7 @@ class Broadcast:
 
     def end(self, ending: Ending) -> None:
         self.flush()
+        self._send_blocks(is_whole=True)
         self._following = self._await_ending | self._following
         if isinstance(ending, FikoError):
             self._send("error", {**ending.detail(), "messageId": self._message_id})
@@ -101,6 +118,18 @@ class Broadcast:
                 self._send("assistant.text.final", payload)
         self._send(*IDLE)
 
+    def _begin_blocks(self, listener: Listener) -> None:
+        self._rendering = self._rendering or Rendering(self.text_so_far())
+        self._send_blocks()
+        for update in self._rendering.since(0):
+            if update["blocks"]:
+                frames.send(listener, BLOCKS, {"messageId": self._message_id} | update)
+        self._want_blocks.add(listener["id"])
+
+    def _send_blocks(self, *, is_whole: bool = False) -> None:
+        for update in self._rendering.advance(is_whole=is_whole) if self._rendering else ():
+            self._send(BLOCKS, {"messageId": self._message_id} | update, self._want_blocks)
+
     def _delta(self, kind: str, piece: str) -> None:
         self._entries.append((kind, piece))
         if kind not in self._kinds_begun:
@@ -115,7 +144,7 @@ class Broadcast:
                 yield kind, {"messageId": self._message_id, "delta": text[at : at + _DELTA_CHARS]}
             yield from ((kind, body) for body in bodies if not isinstance(body, str))
 
-    def _send(self, kind: str, payload: Payload) -> None:
+    def _send(self, kind: str, payload: Payload, only: set[str] | None = None) -> None:
         for listener in list(self._following.values()):
-            if not frames.send(listener, kind, payload):
+            if (only is None or listener["id"] in only) and not frames.send(listener, kind, payload):
                 del self._following[listener["id"]]

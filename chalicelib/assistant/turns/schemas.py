@@ -28,7 +28,11 @@ class NewMessage(Input):
         return text
 
 
-class SocketMessage(NewMessage):
+class Following(Input):
+    blocks: bool = False
+
+
+class SocketMessage(NewMessage, Following):
     detach: bool = False
 
 

@@ -2,14 +2,17 @@
 
 import textwrap
 import time
+from collections.abc import Callable
+from typing import cast
 
+from chalicelib.abilities.voice import speaking
 from chalicelib.adapters.queues import Queue
 from chalicelib.assistant.agents import acting
 from chalicelib.assistant.conversations import service as conversations
 from chalicelib.assistant.conversations.store import find_message
 from chalicelib.assistant.turns import store
 from chalicelib.assistant.turns.broadcast import IDLE, Broadcast
-from chalicelib.assistant.turns.schemas import Accepted, NewMessage
+from chalicelib.assistant.turns.schemas import Accepted, Following, NewMessage, SocketMessage
 from chalicelib.core import clock, leases, pulse, wakeups
 from chalicelib.core.caller import Caller
 from chalicelib.core.errors import Conflict, FikoError, TooManyAtOnce, Unavailable
@@ -30,15 +33,23 @@ _GIVE_UP_SECONDS = 300
 
 
 def start(
-    caller: Caller, conversation_id: str, new: NewMessage, listener: Listener | None = None, *, detach: bool = True
+    caller: Caller,
+    conversation_id: str,
+    new: NewMessage,
+    listener: Listener | None = None,
+    accepted: Callable[[], None] = lambda: None,
 ) -> Accepted:
-    fields = {
-        "model": new.model or None,
-        "boundTo": listener["id"] if listener and not detach else None,
-        "listeners": [_entry(listener)] if listener else [],
-    }
+    """`accepted` is called once the message is stored, and before any of the turn's events."""
+    fields: Document = {"model": new.model or None, "boundTo": None, "listeners": []}
+    if listener and isinstance(new, SocketMessage):
+        fields |= {"boundTo": None if new.detach else listener["id"], "listeners": [_entry(listener, new)]}
+        if speaking.is_wanted(listener):
+            fields["spokenTo"] = listener
     conversation = _begin(caller, conversation_id, fields, _title(new.text))
     question = store.add_question(conversation, new.text)
+    if "spokenTo" in fields:
+        speaking.give_floor(fields["spokenTo"], conversation["turn"]["id"])
+    accepted()
     _enqueue(conversation)
     audit.describe(meta={"characters": len(new.text)})
     return {"message": conversations.message_view(question, conversation_id), "replyId": conversation["turn"]["id"]}
@@ -68,13 +79,8 @@ def _begin(caller: Caller, conversation_id: str, fields: Document, title: str) -
 def await_reply(caller: Caller, accepted: Accepted) -> Accepted | None:
     """None if the turn is still running when the time is up. A turn that failed raises its error."""
     conversation_id, turn_id = accepted["message"]["conversationId"], accepted["replyId"]
-    deadline = time.monotonic() + WAIT_SECONDS
-    with wakeups.expecting(turn_id) as ended:
-        while (stored := conversations.require(caller, conversation_id)).get("turn", {}).get("id") == turn_id:
-            if time.monotonic() >= deadline:
-                return None
-            if not _fail_if_abandoned(stored):
-                pulse.wait(ended, 0.1)
+    if not _await_end(caller, conversation_id, turn_id):
+        return None
     if error := (find_message(caller, accepted["message"]["id"]) or {}).get("error"):
         raise FikoError.from_detail(error)
     if reply := find_message(caller, turn_id):
@@ -82,28 +88,44 @@ def await_reply(caller: Caller, accepted: Accepted) -> Accepted | None:
     return accepted
 
 
-def subscribe(caller: Caller, conversation_id: str, listener: Listener) -> None:
-    _signal(caller, conversation_id, listener, None)
+def stop_and_wait(caller: Caller, conversation_id: str, reason: str) -> None:
+    if running := store.signal(caller, conversation_id, None, reason):
+        _await_end(caller, conversation_id, running["turn"]["id"])
+
+
+def _await_end(caller: Caller, conversation_id: str, turn_id: str) -> bool:
+    deadline = time.monotonic() + WAIT_SECONDS
+    with wakeups.expecting(turn_id) as ended:
+        while (stored := conversations.require(caller, conversation_id)).get("turn", {}).get("id") == turn_id:
+            if time.monotonic() >= deadline:
+                return False
+            if not _fail_if_abandoned(stored):
+                pulse.wait(ended, 0.1)
+    return True
+
+
+def subscribe(caller: Caller, conversation_id: str, listener: Listener, how: Following) -> None:
+    _signal(caller, conversation_id, _entry(listener, how), None)
 
 
 def cancel(caller: Caller, conversation_id: str, reason: str, listener: Listener | None = None) -> None:
-    _signal(caller, conversation_id, listener, reason or "user")
+    _signal(caller, conversation_id, _entry(listener, None) if listener else None, reason or "user")
 
 
-def _signal(caller: Caller, conversation_id: str, listener: Listener | None, stop: str | None) -> None:
-    entry = _entry(listener, ending_only=stop is not None) if listener else None
+def _signal(caller: Caller, conversation_id: str, entry: Document | None, stop: str | None) -> None:
     if running := store.signal(caller, conversation_id, entry, stop):
         if not stop and len(running["turn"]["listeners"]) >= store.MAX_LISTENERS:
             raise TooManyAtOnce(f"A turn takes {store.MAX_LISTENERS} subscriptions.")
         _fail_if_abandoned(running)
         return
     conversations.require(caller, conversation_id)
-    if listener:
-        frames.send(listener, *IDLE)
+    if entry:
+        frames.send(cast(Listener, entry), *IDLE)
 
 
-def _entry(listener: Listener, *, ending_only: bool = False) -> Document:
-    return {**listener, "entryId": new_id("sub"), "endingOnly": ending_only}
+def _entry(listener: Listener, how: Following | None) -> Document:
+    """Who does not follow the turn hears only of its ending."""
+    return {**listener, "entryId": new_id("sub"), "endingOnly": how is None, "blocks": bool(how and how.blocks)}
 
 
 @events.on(SocketClosed)

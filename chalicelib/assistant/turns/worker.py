@@ -1,7 +1,9 @@
 """Runs one turn: claims it, keeps it alive, and sees that it ends exactly once, whatever happens."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
+from chalicelib.abilities.voice.speaking import Speaker
 from chalicelib.assistant.agents import records
 from chalicelib.assistant.conversations import store as conversations
 from chalicelib.assistant.tending import service as tending
@@ -21,7 +23,9 @@ _LOOK_SECONDS = 0.2
 
 def run(job: TurnJob) -> None:
     if conversation := store.claim(job.conversation_id, job.turn_id):
-        _Turn(conversation).run()
+        turn = conversation["turn"]
+        with Speaker(turn["spokenTo"], turn["id"]) if "spokenTo" in turn else nullcontext() as speaker:
+            _Turn(conversation, speaker).run()
         return
     owner = Caller(job.team_id, job.user_id)
     if conversations.find(owner, job.conversation_id) is None:
@@ -30,14 +34,17 @@ def run(job: TurnJob) -> None:
 
 
 class _Turn:
-    def __init__(self, conversation: Document) -> None:
-        self._conversation, self._turn = conversation, conversation["turn"]
-        self._broadcast = Broadcast(self._turn["id"], self._turn["boundTo"])
+    def __init__(self, conversation: Document, speaker: Speaker | None) -> None:
+        self._conversation, self._turn, self._speaker = conversation, conversation["turn"], speaker
+        self._broadcast = Broadcast(self._turn["id"], self._turn["boundTo"], speaker)
         self._answer = Answer(conversation, self._broadcast)
         self._needs_tending = "tending" in conversation
 
     def run(self) -> None:
-        ending = self._generate()
+        with pulse.during(*([self._speaker.beat] if self._speaker else [])):
+            ending = self._generate()
+        if self._speaker:
+            self._speaker.end(is_whole=isinstance(ending, Reply) and ending.status != "stopped")
         with pulse.only():
             try:
                 ending = self._store(ending)

@@ -11,11 +11,11 @@ from typing_extensions import TypedDict
 
 from chalicelib.abilities.tools.builtin import builtin
 from chalicelib.abilities.tools.call import ToolFailed
-from chalicelib.core import clock
+from chalicelib.core import clock, sentences
 from chalicelib.core.folding import fold
 
 _WORDS_A_MINUTE = 200
-_SENTENCE_END = re.compile(r"[.!?…][\"'”’»)]{0,3}\s|[。！？]")
+
 _PARAGRAPH_END = re.compile(r"\n[ \t]*\n")
 _LETTER = re.compile(r"[^\W_]")
 
@@ -90,7 +90,7 @@ def text_stats(text: str) -> TextStats:
     return {
         "characters": len(text),
         "words": words,
-        "sentences": sum(_worded(_SENTENCE_END.split(paragraph)) for paragraph in paragraphs),
+        "sentences": sum(_worded(sentences.split(paragraph)) for paragraph in paragraphs),
         "paragraphs": _worded(paragraphs),
         "lines": len(lines),
         "readingSeconds": math.ceil(words * 60 / _WORDS_A_MINUTE),

@@ -1,0 +1,50 @@
+"""Speech cut into files that each play alone and fit one WebSocket message."""
+
+import io
+import wave
+from array import array
+from collections.abc import Iterator
+
+from chalicelib.adapters.speech import Audio
+from chalicelib.core.errors import ModelFault
+from chalicelib.core.wire import MAX_SOCKET_BYTES
+
+# Base64 takes a third more, and the envelope a little.
+MAX_BYTES = (MAX_SOCKET_BYTES - 2048) * 3 // 4
+_HEADER_BYTES = 44
+_SEARCHED, _WINDOWS = 0.25, 24
+
+
+def clips(audio: Audio) -> Iterator[Audio]:
+    if audio.mime != "audio/wav":
+        if len(audio.data) > MAX_BYTES:
+            raise ModelFault(f"The speech engine sent {audio.mime} that is too large for a message. It must send WAV.")
+        yield audio
+        return
+    try:
+        with wave.open(io.BytesIO(audio.data)) as whole:
+            # A streamed file's header gives no true length.
+            form, samples = whole.getparams(), whole.readframes(len(audio.data))
+    except (wave.Error, EOFError) as error:
+        raise ModelFault(f"The speech engine sent a WAV file that cannot be read: {error}") from None
+    frame = form.nchannels * form.sampwidth
+    most = (MAX_BYTES - _HEADER_BYTES) // frame * frame
+    at = 0
+    while at < len(samples):
+        piece = samples[at : at + most]
+        if at + most < len(samples) and form.sampwidth == 2:
+            piece = piece[: _quietest(piece, frame)]
+        at += len(piece)
+        file = io.BytesIO()
+        with wave.open(file, "wb") as clip:
+            clip.setparams(form._replace(nframes=0))
+            clip.writeframes(piece)
+        yield Audio(file.getvalue(), audio.mime)
+
+
+def _quietest(piece: bytes, frame: int) -> int:
+    """A place near the end, so that a player's gap between two clips falls between words."""
+    window = int(len(piece) * _SEARCHED / _WINDOWS) // frame * frame
+    ends = range(len(piece), len(piece) - _WINDOWS * window, -window)
+    end = min(ends, key=lambda end: sum(map(abs, array("h", piece[end - window : end]))))
+    return end - window // 2 // frame * frame
