@@ -22,11 +22,12 @@ def fiko() -> None:
 @fiko.command()
 @click.option("--only", type=click.Choice(["gateway", "workers"]), help="Run one half; the other shares MONGO_URI.")
 @click.option("--localstack", is_flag=True, help="Keep queues and files in LocalStack.")
-def up(only: Literal["gateway", "workers"] | None, localstack: bool) -> None:
+@click.option("--voice", is_flag=True, help="Set up and run the engines that hear and speak.")
+def up(only: Literal["gateway", "workers"] | None, localstack: bool, voice: bool) -> None:
     """Run Fiko, with a database and a model of its own unless you have them."""
     from local.cli import up
 
-    up.run(only, on_localstack=localstack)
+    up.run(only, on_localstack=localstack, with_voice=voice)
 
 
 @fiko.command()

@@ -11,19 +11,21 @@ from pathlib import Path
 from typing import Literal
 
 from chalicelib.core import logs
-from chalicelib.core.config import USUAL_OLLAMA_URL, Address, config, override
+from chalicelib.core.config import USUAL_OLLAMA_URL, Address, config, override, variables
 from chalicelib.core.errors import FikoError, SetupError
-from local import database, localstack, running, secret_key
+from local import database, localstack, running, secret_key, voice_setup
 from local.cli import terminal
 from local.listener import listen
 from local.provision import ollama
 from local.provision.folders import cache_dir, data_dir
 from local.provision.mongod import PrivateMongo
+from local.provision.private_server import PrivateServer
+from local.provision.progress import Progress
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def run(only: Literal["gateway", "workers"] | None, *, on_localstack: bool = False) -> None:
+def run(only: Literal["gateway", "workers"] | None, *, on_localstack: bool = False, with_voice: bool = False) -> None:
     if config().fiko_log_format == "json":
         logs.as_json()
     else:
@@ -36,7 +38,7 @@ def run(only: Literal["gateway", "workers"] | None, *, on_localstack: bool = Fal
             signal.signal(number, _interrupt)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         try:
-            keep_alive = _start(stack, only, on_localstack)
+            keep_alive = _start(stack, only, on_localstack, with_voice or voice_setup.is_wanted())
             while True:
                 time.sleep(1)
                 keep_alive()
@@ -50,12 +52,13 @@ def _interrupt(*_: object) -> None:
     raise KeyboardInterrupt
 
 
-def _start(stack: ExitStack, only: str | None, on_localstack: bool) -> Callable[[], None]:
+def _start(stack: ExitStack, only: str | None, on_localstack: bool, with_voice: bool) -> Callable[[], None]:
     bar = terminal.Bar()
     stack.callback(bar.close)
     _check_audit_log()
     localstack_url = localstack.attach() if on_localstack else None
     override(FIKO_DATA_DIR=str(data_dir()), FIKO_CACHE_DIR=str(cache_dir()))
+    engines = _choose_engines() if with_voice else []
     mongo = database.launch(stack, bar)
     bar.close()
     # Taken early, so that a busy port is reported at once. Clients wait in its backlog until Fiko is ready.
@@ -92,6 +95,10 @@ def _start(stack: ExitStack, only: str | None, on_localstack: bool) -> Callable[
     if localstack_url:
         terminal.say(_beside(localstack_url, stack.enter_context(localstack.shared_settings(url))))
     terminal.say(_welcome(url) if url else "Fiko's workers are running.")
+    if engines:
+        voice = voice_setup.VoiceSetup(engines, _sharing(bar, setup.is_alive), terminal.say)
+        stack.callback(voice.stop)
+        voice.start()
 
     def keep_alive() -> None:
         try:
@@ -140,6 +147,27 @@ def _choose_ollama(stack: ExitStack) -> ollama.PrivateOllama | None:
     stack.callback(private.stop)
     override(OLLAMA_URL=private.url)
     return private
+
+
+def _choose_engines() -> list[PrivateServer]:
+    engines, env = voice_setup.plan(data_dir(), variables())
+    override(**env)
+    return engines
+
+
+def _sharing(bar: Progress, is_taken: Callable[[], bool]) -> Progress:
+    """A terminal has room for one bar. While that is taken, each step gets a line."""
+    last = ""
+
+    def progress(step: str, done: int, total: int) -> None:
+        nonlocal last
+        if not is_taken():
+            bar(step, done, total)
+        elif step and step != last:
+            terminal.say(f"{step}…")
+        last = step
+
+    return progress
 
 
 def _check_audit_log() -> None:

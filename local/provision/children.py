@@ -42,6 +42,7 @@ class Child:
         folder: Path,
         env: Mapping[str, str] | None = None,
         grace: float = 10,
+        cwd: Path | None = None,
     ) -> None:
         self.name = name
         self.command = command
@@ -49,6 +50,7 @@ class Child:
         self._folder = folder
         self._env = env or {}
         self._grace = grace
+        self._cwd = cwd
         self._process: subprocess.Popen[bytes] | None = None
         self._record: _Record | None = None
         self._changing = threading.RLock()
@@ -74,6 +76,8 @@ class Child:
             self.stop()
             try:
                 self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                if self._cwd:
+                    self._cwd.mkdir(mode=0o700, exist_ok=True)
                 self._end_orphans()
                 self._spawn()
             except OSError as error:
@@ -104,7 +108,13 @@ class Child:
         env = {name: os.environ[name] for name in _INHERITED if name in os.environ} | {**self._env, _MARK: mark}
         with self.log.open("ab") as log:
             self._process = subprocess.Popen(
-                self.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=env, start_new_session=True
+                self.command,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                env=env,
+                cwd=self._cwd,
+                start_new_session=True,
             )
         pid, owner = self._process.pid, psutil.Process()
         created = 0.0

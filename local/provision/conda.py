@@ -32,6 +32,8 @@ class Program(NamedTuple):
 
 MONGODB = Program("mongodb", "8.3.7", "*", "mongod", "set MONGO_URI or MONGOD to use your own MongoDB")
 OLLAMA = Program("ollama", "0.24.0", "cpu*", "ollama", "install Ollama yourself and start it")
+WHISPER = Program("whisper.cpp", "1.8.3", "*", "whisper-server", "set STT_URL to use your own server")
+FFMPEG = Program("ffmpeg", "8.1.2", "*", "ffmpeg", "set STT_URL to use your own server")
 
 # Written last. Packages have their prefix patched in, so they cannot be built elsewhere and then renamed.
 _COMPLETE = ".complete"

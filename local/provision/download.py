@@ -18,12 +18,13 @@ RETRY_PAUSES = (0.2, 2, 5, 10)
 
 class Content(NamedTuple):
     size: int
-    sha256: str
+    digest: str
+    algorithm: str = "sha256"
 
 
-def sha256_of(path: Path) -> str:
+def digest_of(path: Path, algorithm: str = "sha256") -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        return hashlib.file_digest(file, algorithm).hexdigest()
 
 
 def download(url: str, target: Path, content: Content, report: Callable[[int], None]) -> None:
@@ -32,7 +33,7 @@ def download(url: str, target: Path, content: Content, report: Callable[[int], N
         partial = target.with_name(f"{target.name}.partial")
         with partial.open("ab") as file:
             _complete(url, file, content.size, report)
-        if sha256_of(partial) != content.sha256:
+        if digest_of(partial, content.algorithm) != content.digest:
             partial.unlink()
             raise SetupError(
                 f"{target.name} arrived damaged from {_host(url)}. Start Fiko again to download it afresh."

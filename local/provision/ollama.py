@@ -2,21 +2,18 @@
 
 import json
 import os
-import threading
-import time
 from http.client import HTTPException
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 from chalicelib.core.config import config
-from chalicelib.core.errors import SetupError
 from local.provision import conda
 from local.provision.children import Child
 from local.provision.folders import cache_dir, unusable
-from local.provision.ports import LOOPBACK, free_port
+from local.provision.ports import LOOPBACK
+from local.provision.private_server import PrivateServer
 from local.provision.progress import Progress
 
-_PATIENCE = 60
 # Ollama needs these to pull a model from behind a proxy.
 _PROXY_VARIABLES = ("HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy")
 
@@ -29,16 +26,16 @@ def is_running(url: str) -> bool:
         return False
 
 
-class PrivateOllama:
+class PrivateOllama(PrivateServer):
+    title = "Ollama"
+    variable = "OLLAMA_URL"
+
     def __init__(self, folder: Path) -> None:
-        address = f"{LOOPBACK}:{free_port()}"
-        self.url = f"http://{address}"
+        super().__init__()
         self._home = cache_dir() / "ollama"
-        self._stops = 0
-        self._changing = threading.Lock()
         env = {name: os.environ[name] for name in _PROXY_VARIABLES if name in os.environ} | {
             "HOME": str(self._home),
-            "OLLAMA_HOST": address,
+            "OLLAMA_HOST": f"{LOOPBACK}:{self.port}",
             "OLLAMA_MODELS": str(self._home / "models"),
             "OLLAMA_NO_CLOUD": "1",
             # Pruning at start would delete what another Fiko's Ollama is still importing.
@@ -50,34 +47,12 @@ class PrivateOllama:
         }
         self.child = Child("ollama", [conda.OLLAMA.path, "serve"], folder, env, grace=3)
 
-    def start(self, progress: Progress) -> None:
-        """Install Ollama if need be, start it, and return once it answers."""
-        stops = self._stops
+    def _install(self, progress: Progress) -> None:
         conda.install(conda.OLLAMA, progress)
         try:
             self._home.mkdir(exist_ok=True)
         except OSError as error:
             raise unusable(self._home, "FIKO_CACHE_DIR", error) from None
-        with self._changing:
-            # A stop from another thread during the install must not be followed by a process that nobody ends.
-            if stops != self._stops:
-                raise SetupError("Ollama was stopped before it had started.")
-            self.child.start()
-        self._wait()
 
-    def stop(self) -> None:
-        with self._changing:
-            self._stops += 1
-            self.child.stop()
-
-    def _wait(self) -> None:
-        deadline = time.monotonic() + _PATIENCE
-        while not is_running(self.url):
-            if not self.child.alive:
-                cause = next(iter(self.child.last_lines()), f"exit code {self.child.exit_code}")[:300]
-                raise SetupError(f"Ollama stopped: {cause}. See {self.child.log}, or set OLLAMA_URL to use another.")
-            if time.monotonic() > deadline:
-                raise SetupError(
-                    f"Ollama has not answered in {_PATIENCE} s. See {self.child.log} for what holds it up."
-                )
-            time.sleep(0.02)
+    def _answers(self) -> bool:
+        return is_running(self.url)

@@ -9,7 +9,7 @@ from typing import Any
 import httpx
 
 from chalicelib.core.errors import SetupError
-from local.provision.download import sha256_of
+from local.provision.download import digest_of
 from local.provision.progress import Progress
 
 # Ollama is silent while it checks a large blob.
@@ -40,7 +40,7 @@ def create(name: str, url: str, gguf: Path, fields: dict[str, Any], progress: Pr
     """Make a model of a GGUF file and the other `fields` of /api/create."""
     label, size = f"Importing {name}", gguf.stat().st_size
     progress(label, 0, size)
-    digest = f"sha256:{sha256_of(gguf)}"
+    digest = f"sha256:{digest_of(gguf)}"
 
     def chunks() -> Iterator[bytes]:
         with gguf.open("rb") as file:

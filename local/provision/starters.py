@@ -1,12 +1,11 @@
 """The starter models, which come from Hugging Face at pinned revisions, and the installing of any model."""
 
-import os
 import shutil
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from chalicelib.core.errors import SetupError
-from local.provision import chatml
+from local.provision import chatml, conversion
+from local.provision.hub import Snapshot
 from local.provision.locks import installing
 from local.provision.progress import Progress
 
@@ -15,19 +14,9 @@ TINY_CHAT = "smollm2-135m"
 EMBED = "minilm-multilingual"
 
 
-class _Starter(NamedTuple):
-    repository: str
-    revision: str
-    files: dict[str, tuple[int, str]]  # The size and SHA-256 of each.
-
-    @property
-    def size(self) -> int:
-        return sum(size for size, _ in self.files.values())
-
-
 _SMOLLM_TOKENIZER = (2104556, "9ca9acddb6525a194ec8ac7a87f24fbba7232a9a15ffa1af0c1224fcd888e47c")
 _STARTERS = {
-    CHAT: _Starter(
+    CHAT: Snapshot(
         "HuggingFaceTB/SmolLM2-1.7B-Instruct",
         "31b70e2e869a7173562077fd711b654946d38674",
         {
@@ -36,7 +25,7 @@ _STARTERS = {
             "model.safetensors": (3422777952, "f55217be716b6a997b97b9d8d7eb6fad02e00858f5010ec24f64603c3a98a0e8"),
         },
     ),
-    TINY_CHAT: _Starter(
+    TINY_CHAT: Snapshot(
         "HuggingFaceTB/SmolLM2-135M-Instruct",
         "12fd25f77366fa6b3b4b768ec3050bf629380bac",
         {
@@ -45,7 +34,7 @@ _STARTERS = {
             "model.safetensors": (269060552, "5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c"),
         },
     ),
-    EMBED: _Starter(
+    EMBED: Snapshot(
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
         "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
         {
@@ -88,47 +77,7 @@ def _fields(name: str) -> dict[str, Any]:
 
 
 def _build(name: str, folder: Path, progress: Progress) -> Path:
-    """The starter as a GGUF file. Each step leaves its result in `folder`, so none is done twice."""
-    model, weights = folder / "model.gguf", folder / "weights"
-    if not model.exists():
-        _download(name, weights, progress)
-        from local.provision import bert_gguf, llama_gguf
+    from local.provision import bert_gguf, llama_gguf
 
-        convert = bert_gguf.convert if name == EMBED else llama_gguf.convert
-        label, partial = f"Converting {name}", folder / "model.partial"
-        progress(label, 0, 0)
-        convert(weights, partial, lambda done, total: progress(label, done, total))
-        with partial.open("rb") as file:
-            os.fsync(file.fileno())
-        partial.replace(model)
-    shutil.rmtree(weights, ignore_errors=True)
-    return model
-
-
-def _download(name: str, folder: Path, progress: Progress) -> None:
-    from local.provision.download import Content, download
-
-    starter = _STARTERS[name]
-    folder.mkdir(parents=True, exist_ok=True)
-    _require_space(name, folder)
-    hub = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
-    finished = 0
-
-    def report(done: int) -> None:
-        progress(f"Downloading {name}", finished + done, starter.size)
-
-    for file, (size, sha256) in starter.files.items():
-        url = f"{hub}/{starter.repository}/resolve/{starter.revision}/{file}"
-        download(url, folder / file, Content(size, sha256), report)
-        finished += size
-
-
-def _require_space(name: str, folder: Path) -> None:
-    """Fail before a long download rather than after it. The weights and their conversion exist side by side."""
-    present = sum(file.stat().st_size for file in folder.parent.rglob("*") if file.is_file())
-    needed = _STARTERS[name].size * 1.6 - present
-    if shutil.disk_usage(folder).free < needed:
-        raise SetupError(
-            f"Installing {name} needs {needed / 1e9:.1f} GB free in {folder}. "
-            "Free some space, or set FIKO_CACHE_DIR to a folder on a larger disk."
-        )
+    convert = bert_gguf.convert if name == EMBED else llama_gguf.convert
+    return conversion.build(name, _STARTERS[name], convert, folder / "model.gguf", progress)
