@@ -27,7 +27,7 @@ def plan(folder: Path, settings: dict[str, str]) -> tuple[list[PrivateServer], d
     engines: list[PrivateServer] = []
     env = {"STT_ENABLED": "true", "TTS_ENABLED": "true"}
     if "TTS_URL" not in settings:
-        engines.append(piper.PrivatePiper(folder, settings.get("FIKO_PIPER_VOICE", piper.DEFAULT_VOICE)))
+        engines.append(piper.PrivatePiper(folder, settings.get("TTS_VOICE", piper.DEFAULT_VOICE)))
         env |= {"TTS_PROVIDER": "piper", "TTS_URL": engines[-1].url}
     if "STT_URL" not in settings:
         engines.append(whisper.PrivateWhisper(folder, settings.get("FIKO_WHISPER_MODEL", whisper.DEFAULT_MODEL)))

@@ -1,7 +1,9 @@
 """`fiko doctor`. A check returns what it found, or raises an error that says how to mend it."""
 
 import shutil
+import socket
 from collections.abc import Callable
+from urllib.parse import urlsplit
 
 import click
 
@@ -14,7 +16,7 @@ from local import running
 from local.cli import terminal
 from local.cli.client import Client
 from local.listener import listen
-from local.provision import conda, mongod, ollama, starters
+from local.provision import children, conda, mongod, ollama, starters
 from local.provision.folders import cache_dir, data_dir
 
 _FIRST_START_BYTES = 6e9
@@ -24,6 +26,8 @@ def run() -> int:
     if not _report("Configuration", _configuration):
         return 1
     checks = {"Folders": _folders, "Server": _server, "Database": _database, "Ollama": _ollama, "Model": _model}
+    checks["Voice in"] = lambda: _engine("whisper", "STT_URL", config().stt_url)
+    checks["Voice out"] = lambda: _engine("piper", "TTS_URL", config().tts_url)
     return 0 if all([_report(name, check) for name, check in checks.items()]) else 1  # noqa: C419 (run them all)
 
 
@@ -108,3 +112,20 @@ def _model() -> str:
     if name := config().ollama_model:
         return f"{name}, which the start downloads if Ollama lacks it."
     return f"An installed chat model, or else {starters.CHAT}, which the start downloads."
+
+
+def _engine(name: str, variable: str, url: str | None) -> str:
+    if children.is_supervised(name, data_dir()):
+        return f"A private {name} server is running."
+    if url is None:
+        return f"No private {name} server is running; `fiko up --voice` sets one up and starts it."
+    address = urlsplit(url)
+    try:
+        socket.create_connection(
+            (address.hostname, address.port or (443 if address.scheme == "https" else 80)), 3
+        ).close()
+    except OSError:
+        raise SetupError(
+            f"Nothing answers at {variable}. Start that server, or unset {variable} and run `fiko up --voice`."
+        ) from None
+    return f"A server listens at {variable}."

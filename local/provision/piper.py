@@ -85,7 +85,7 @@ class PrivatePiper(PrivateServer):
         catalog = self._voices / "voices.json"
         entry = json.loads(catalog.read_bytes()).get(self._voice)
         if entry is None:
-            raise SetupError(f"FIKO_PIPER_VOICE must name a voice in {catalog}, such as {DEFAULT_VOICE}.")
+            raise SetupError(f"TTS_VOICE must name a voice in {catalog}, such as {DEFAULT_VOICE}.")
         files = {
             path: (file["size_bytes"], file["md5_digest"])
             for path, file in entry["files"].items()

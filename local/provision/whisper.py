@@ -1,7 +1,9 @@
 """A private whisper.cpp server, which turns speech into text."""
 
+import io
 import os
 import secrets
+import wave
 from pathlib import Path
 
 import psutil
@@ -93,6 +95,29 @@ class PrivateWhisper(PrivateServer):
         }
         # Uploads go to the working folder. A path given by --tmp-dir would reach a shell unescaped.
         self.child = Child("whisper", command, folder, env, grace=1, cwd=folder / "recordings")
+
+    def start(self, progress: Progress) -> None:
+        super().start(progress)
+        self._warm()
+
+    def _warm(self) -> None:
+        """The language is detected in the window of the request before, which at first is a slow 30 s."""
+        import httpx
+
+        silence = io.BytesIO()
+        with wave.open(silence, "wb") as clip:
+            clip.setparams((1, 2, 16000, 0, "NONE", ""))
+            clip.writeframes(bytes(64000))
+        fields = {"language": "en", "audio_ctx": "384", "temperature_inc": "0"}
+        try:
+            reply = httpx.post(
+                f"{self.url}/inference", files={"file": silence.getvalue()}, data=fields, timeout=120, trust_env=False
+            )
+            cause = reply.raise_for_status().json().get("error")
+        except (httpx.HTTPError, ValueError) as error:
+            cause = str(error) or type(error).__name__
+        if cause:
+            raise SetupError(f"whisper.cpp cannot transcribe ({cause}). See {self.child.log}.")
 
     def _install(self, progress: Progress) -> None:
         from local.provision.whisper_ggml import convert
