@@ -1,7 +1,7 @@
 BIN := .venv/bin
 PINS := requirements.txt requirements-local.txt requirements-dev.txt
 
-.PHONY: up chat doctor install test test-slow check format pins bench
+.PHONY: up chat doctor install test test-slow check check-console format pins bench
 
 up: install
 	@exec $(BIN)/fiko up $(ARGS)
@@ -33,6 +33,16 @@ check: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+node_modules/installed: package.json
+	npm install --silent --no-package-lock --no-audit --no-fund
+	@touch $@
+
+# The API's types come from its OpenAPI document, so a screen that misnames a route or a field fails here.
+check-console: install node_modules/installed
+	$(BIN)/python scripts/openapi.py | npx openapi-typescript --default-non-nullable=false -o console/types/openapi.d.ts
+	npx biome ci --error-on-warnings
+	npx tsc
 
 format: install
 	$(BIN)/ruff format .

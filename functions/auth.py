@@ -1,7 +1,7 @@
 from chalicelib.core.caller import Caller
 from chalicelib.identity.access import cookies
 from chalicelib.identity.access import service as access
-from chalicelib.identity.access.schemas import Access, Arrival
+from chalicelib.identity.access.schemas import Access, Arrival, Ticket
 from chalicelib.identity.accounts import service as accounts
 from chalicelib.identity.accounts.schemas import Login, Me, Ok, PasswordChange, ProfileChange, Registration, Session
 from chalicelib.identity.invitations import service as invitations
@@ -44,6 +44,12 @@ def logout(arrival: Arrival) -> Response[Ok]:
 def me(caller: Caller) -> Me:
     """Who you are, and which team this request is in."""
     return accounts.me(caller)
+
+
+@route("POST /api/auth/ticket", access=Access.MEMBER | Access.WITH_ACCOUNTS)
+def ticket(arrival: Arrival) -> Ticket:
+    """For `/ws?ticket=`, within a minute, where the socket's host does not get the cookie."""
+    return access.ticket(arrival)
 
 
 @route("PUT /api/auth/me", access=SESSION, audit="auth.profile")

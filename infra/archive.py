@@ -28,7 +28,7 @@ def build(target: Path, cache: Path, python: Path | None) -> None:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         shutil.copy(_ROOT / "app.py", folder)
-        for package in ("chalicelib", "functions"):
+        for package in ("chalicelib", "console", "functions"):
             shutil.copytree(_ROOT / package, folder / package, ignore=shutil.ignore_patterns("__pycache__", ".*"))
         # Chalice's runtime, as its own packager ships it. The rest of it is the command line.
         (folder / "chalice").mkdir()

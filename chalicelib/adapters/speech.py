@@ -1,5 +1,6 @@
 """The speech engines: whisper.cpp and Piper, or any servers with OpenAI's audio API."""
 
+import math
 import mimetypes
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ _SUFFIXES = {"webm": ".webm", "ogg": ".ogg", "mp4": ".mp4", "m4a": ".m4a", "x-m4
 _REFUSED_FILE = (400, 413, 415, 422)
 # Whisper's own threshold.
 _NO_SPEECH = 0.6
+_WINDOW_A_SECOND, _WINDOW_MARGIN, _LEAST_WINDOW, _WHOLE_WINDOW = 50, 128, 384, 1500
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,22 +50,34 @@ _HEARD = TypeAdapter(_Heard)
 
 
 def transcribe(audio: Audio, most_seconds: float) -> Transcript:
+    """Where the engine can tell that it is longer than `most_seconds`, only its length is given."""
+    settings = config()
+    if settings.stt_provider == "openai":
+        form = "verbose_json" if "whisper" in settings.stt_model.lower() else "json"
+        language = {"language": settings.stt_language} if settings.stt_language else {}
+        return _hear("/v1/audio/transcriptions", audio, model=settings.stt_model, response_format=form, **language)
+    # Hearing its first millisecond gives a file's length, and so how little of Whisper's window of 30 s will do.
+    seconds = _whisper(audio, duration=1, language="en", audio_ctx=_LEAST_WINDOW).seconds
+    if seconds and seconds > most_seconds:
+        return Transcript("", seconds)
+    window = max(_LEAST_WINDOW, math.ceil(seconds * _WINDOW_A_SECOND) + _WINDOW_MARGIN) if seconds else _WHOLE_WINDOW
+    language_or_any = settings.stt_language or "auto"
+    return _whisper(audio, duration=0, language=language_or_any, audio_ctx=window if window < _WHOLE_WINDOW else 0)
+
+
+def _whisper(audio: Audio, **fields: object) -> Transcript:
+    # Retries at a higher temperature make words out of silence.
+    always = {"response_format": "verbose_json", "no_language_probabilities": "true", "temperature_inc": 0}
+    return _hear("/inference", audio, **always, **fields)
+
+
+def _hear(path: str, audio: Audio, **fields: object) -> Transcript:
     settings, kind = config(), audio.mime.partition(";")[0].strip().lower()
     name = "speech" + (_SUFFIXES.get(kind.partition("/")[2]) or mimetypes.guess_extension(kind) or "")
-    fields: Document = {"file": (name, audio.data, kind), "response_format": "verbose_json"}
-    if settings.stt_provider == "whispercpp":
-        url = _address(settings.stt_url, "/inference")
-        fields |= {"language": settings.stt_language or "auto", "no_language_probabilities": "true"}
-        fields["duration"] = str(int(most_seconds * 1000))
-    else:
-        url = _address(settings.stt_url, "/v1/audio/transcriptions")
-        fields |= {"model": settings.stt_model} | ({"language": settings.stt_language} if settings.stt_language else {})
-        if "whisper" not in settings.stt_model.lower():
-            fields["response_format"] = "json"
-    body, form = encode_multipart_formdata(fields)
-    status, _, data = _call(
-        "transcription", url, body, form, settings.stt_api_key, settings.stt_timeout.total_seconds()
-    )
+    parts: Document = {"file": (name, audio.data, kind)} | {key: str(value) for key, value in fields.items()}
+    body, form = encode_multipart_formdata(parts)
+    url, patience = _address(settings.stt_url, path), settings.stt_timeout.total_seconds()
+    status, _, data = _call("transcription", url, body, form, settings.stt_api_key, patience)
     if status == 200:
         try:
             heard = _HEARD.validate_json(data)

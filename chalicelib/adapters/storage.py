@@ -104,6 +104,11 @@ def storage(area: str, team_id: str) -> Storage:
     return FolderStorage(folder_of(area, team_id))
 
 
+def upload_address() -> str | None:
+    """An address on the host that takes uploads, if that is not Fiko's own."""
+    return storage("uploads", "any").upload_url("any", timedelta(seconds=1)) if config().fiko_bucket else None
+
+
 def _own_root(area: str, team_id: str) -> Path | None:
     return config().tool_fs_root if (area, team_id) == (FILES, FIRST_TEAM) else None
 

@@ -128,6 +128,8 @@ class Config(BaseModel):
     memory_recall_min_score: float = Field(0.35, ge=0, le=1)
     knowledge_recall_min_score: float = Field(0.6, ge=0, le=1)
 
+    fiko_voice: bool = False
+    fiko_whisper_model: Literal["tiny", "base", "small"] = "base"
     stt_enabled: bool = True
     stt_provider: Literal["whispercpp", "openai"] = "whispercpp"
     stt_url: Url | None = None

@@ -192,6 +192,7 @@ def _welcome(url: str) -> str:
     sign_in = f"  Sign in, or --register:     {fiko} login\n" if config().fiko_users_enabled else ""
     return (
         f"\nFiko is up at {url}\n\n"
+        "  Open that address in a browser, or:\n"
         f"{sign_in}"
         f"  Chat, in another terminal:  {fiko} chat\n"
         f"  Check the API:              curl {url}/api/health\n"

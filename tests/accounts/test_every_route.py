@@ -20,12 +20,16 @@ PUBLIC = {
     "GET /api/models",
     "GET /api/openapi.json",
     "GET /ws",
+    "GET /",
+    "GET /console/{version}/{folder}/{name}",
     "POST /api/auth/register",
     "POST /api/auth/login",
     "POST /api/auth/join",
     "POST /api/auth/logout",
 }
 GUARDED = [route for route in ROUTES if f"{route.method} {route.path}" not in PUBLIC]
+# These reach only what the socket itself began.
+OF_THE_SOCKET = {"ping", "voice.audio", "voice.stop", "tts.mode", "tts.stop"}
 PRIVATE, SHARED = "only_the_owners", "only_the_teams"
 # What a fellow member may reach by id. Everything else of the owner's must be closed to them.
 OPEN_TO_MEMBERS = {
@@ -144,7 +148,7 @@ def test_no_route_serves_the_wrong_caller(world, route):
         assert SHARED not in answer.text or who == "another user" or route.path == "/api/audit", who
 
 
-@pytest.mark.parametrize("kind", sorted(FRAMES.keys() - {"ping"}))
+@pytest.mark.parametrize("kind", sorted(FRAMES.keys() - OF_THE_SOCKET))
 def test_no_frame_serves_the_wrong_caller(world, kind):
     _, ids, callers = world
     for who, client in callers.items():

@@ -217,3 +217,13 @@ def test_the_general_limit_is_shared_by_processes_and_is_for_each_caller(make_fi
     other.ok("DELETE", f"/api/keys/{issued['key']['id']}")
     one.db.counters.update_many({}, [{"$set": {"resetAt": "$$NOW"}}])
     assert me.get("/api/settings").status_code == 200
+
+
+def test_a_ticket_opens_a_socket_and_nothing_else_while_its_session_lasts(fiko):
+    me, anonymous = Client.registered(fiko), Client(fiko)
+    ticket = me.ok("POST", "/api/auth/ticket")["ticket"]
+    assert anonymous.handshake(f"?ticket={ticket}") == 101
+    assert anonymous.handshake(f"?ticket={me.token}") == anonymous.handshake(f"?token={ticket}") == 401
+    assert Client.bearing(fiko, ticket).get(f"/api/conversations?ticket={ticket}").status_code == 401
+    me.ok("POST", "/api/auth/logout")
+    assert anonymous.handshake(f"?ticket={ticket}") == 401

@@ -33,7 +33,7 @@ def test_a_recording_becomes_a_message(fiko, me, socket, chat, engines):
         "durationMs": 0,
     }
     assert [text for _, text, _ in me.history(chat)] == ["bugün hava nasıl", "You said: bugün hava nasıl"]
-    form = form_of(engines.requests[0])
+    form = form_of(engines.requests[-1])
     assert (form["file"].get_filename(), form["language"].get_content()) == ("speech.webm", "auto")
     assert is_clean(fiko)
 
@@ -118,7 +118,7 @@ def test_the_size_limit_from_both_sides(socket, chat, engines):
     dictate(socket, chat, bytes(MAX_BYTES), size=90_000)
     assert socket.until().one("voice.detected")["sent"]
     dictate(socket, chat, bytes(MAX_BYTES + 1), size=90_000)
-    assert [error_of(socket)["code"], error_of(socket)["code"], len(engines.requests)] == ["too_large", "too_large", 1]
+    assert [error_of(socket)["code"], error_of(socket)["code"], len(engines.requests)] == ["too_large", "too_large", 2]
 
 
 @pytest.mark.parametrize(("seconds", "kind"), [(300, "voice.detected"), (310, "error")])

@@ -2,6 +2,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Flag, auto
 
+from typing_extensions import TypedDict
+
 
 class Access(Flag):
     """Who may call a route. Rules combine with `|`, and then all must hold."""
@@ -30,3 +32,7 @@ class Arrival:
 
     def value(self, header: str, socket_parameter: str) -> str | None:
         return (self.headers.get(header) or self.socket_query.get(socket_parameter, "")).strip() or None
+
+
+class Ticket(TypedDict):
+    ticket: str

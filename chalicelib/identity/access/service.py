@@ -7,9 +7,9 @@ from pydantic import Field
 from chalicelib.core import wire
 from chalicelib.core.caller import FIRST_TEAM, Caller
 from chalicelib.core.config import config
-from chalicelib.core.errors import Hidden, PermissionDenied, Unauthorized
+from chalicelib.core.errors import BadRequest, Hidden, PermissionDenied, Unauthorized
 from chalicelib.identity.access import cookies, perimeter, tokens
-from chalicelib.identity.access.schemas import Access, Arrival
+from chalicelib.identity.access.schemas import Access, Arrival, Ticket
 from chalicelib.identity.accounts import founder
 from chalicelib.identity.credentials import service as credentials
 from chalicelib.identity.teams.service import NoSuchTeam
@@ -39,7 +39,15 @@ def proof_in(arrival: Arrival) -> tokens.Proof | None:
     scheme, _, bearer = arrival.headers.get("authorization", "").partition(" ")
     token = bearer.strip() if scheme.lower() == "bearer" else None
     token = token or cookies.token_in(arrival) or arrival.socket_query.get("token")
+    if not token and (ticket := arrival.socket_query.get("ticket")):
+        return tokens.proof_in_ticket(ticket)
     return tokens.proof_of(token) if token else None
+
+
+def ticket(arrival: Arrival) -> Ticket:
+    if proof := proof_in(arrival):
+        return {"ticket": tokens.ticket_for(proof)}
+    raise BadRequest("The shared key needs no ticket: send it as ?key= on /ws.")
 
 
 def authorize(caller: Caller, access: Access) -> None:

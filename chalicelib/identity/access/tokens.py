@@ -4,7 +4,7 @@ That trip counts the request against the person's rate limit, and brings back a 
 account, credentials or teams do, and at least once a minute. All else is cached under that stamp.
 """
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -20,6 +20,8 @@ from chalicelib.identity.teams import service as teams
 from chalicelib.identity.teams import store as team_records
 from chalicelib.system import events
 from chalicelib.system.limits.service import Limit
+
+_TICKET = "socket"
 
 
 class Proof(NamedTuple):
@@ -54,6 +56,18 @@ def proof_of(token: str) -> Proof:
     if claims is None:
         raise InvalidToken
     return Proof(claims["sub"], claims["jti"], crypto.digest(token))
+
+
+def ticket_for(proof: Proof) -> str:
+    """Stands for a token on `/ws` for a minute. A page cannot read its cookie, nor send it to another host."""
+    return crypto.sign(_TICKET, {"proof": list(proof), "exp": clock.now() + timedelta(minutes=1)})
+
+
+def proof_in_ticket(ticket: str) -> Proof:
+    claims = crypto.verify(_TICKET, ticket)
+    if claims is None:
+        raise InvalidToken
+    return Proof(*claims["proof"])
 
 
 def admit(proof: Proof, team_id: str | None) -> Caller:

@@ -1,0 +1,34 @@
+/** What this tab sends with each request. A session is a cookie; the shared key is forgotten with the tab. */
+
+/** @typedef {"key" | "user" | "team"} Name */
+
+const HEADERS = { key: "X-Fiko-Auth", user: "X-Fiko-User", team: "X-Fiko-Team" };
+const NAMES = /** @type {Name[]} */ (Object.keys(HEADERS));
+const built = /** @type {{__FIKO_CONFIG__?: {authKey?: string}}} */ (globalThis).__FIKO_CONFIG__;
+
+/** @param {Partial<Record<Name, string | null>>} changes */
+export function remember(changes) {
+  for (const [name, value] of Object.entries(changes)) {
+    if (value) sessionStorage.setItem(`fiko.${name}`, value);
+    else sessionStorage.removeItem(`fiko.${name}`);
+  }
+}
+
+/** @param {Name} name */
+export function recall(name) {
+  return sessionStorage.getItem(`fiko.${name}`) ?? (name === "key" ? built?.authKey : undefined);
+}
+
+/** As `/ws` takes them. */
+export function parameters() {
+  return NAMES.flatMap((name) => {
+    const value = recall(name);
+    return value ? [/** @type {[Name, string]} */ ([name, value])] : [];
+  });
+}
+
+/** A header holds bytes, which Fiko reads as UTF-8. */
+export function headers() {
+  const bytes = (/** @type {string} */ text) => String.fromCharCode(...new TextEncoder().encode(text));
+  return Object.fromEntries(parameters().map(([name, value]) => [HEADERS[name], bytes(value)]));
+}

@@ -1,0 +1,49 @@
+import json
+import re
+
+HOSTILE = "<img src=x onerror=alert(1)><b id=injected>'\"&amp;"
+DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 780}
+
+
+class Console:
+    def __init__(self, browser, url, user=None, **options):
+        self.url, self.noise, self._expected = url, [], []
+        self.context = browser.new_context(**{"viewport": DESKTOP} | options)
+        self.context.set_default_timeout(15_000)
+        if user:
+            self.context.add_init_script(f"sessionStorage.setItem('fiko.user', {json.dumps(user)})")
+        self.page = self.context.new_page()
+        self.page.on("console", lambda message: self.noise.append(f"{message.text} at {message.location['url']}"))
+        self.page.on("pageerror", lambda error: self.noise.append(f"{error.message} {error.stack}"))
+        self.page.on("dialog", self._native_dialog)
+
+    def _native_dialog(self, dialog):
+        self.noise.append(f"dialog {dialog.type}")
+        dialog.accept()
+
+    def open(self, screen=""):
+        self.page.goto(f"{self.url}/#/{screen}")
+        return self.page
+
+    def button(self, name):
+        """Within the top dialog, if one is open."""
+        dialogs = self.page.locator("dialog[open]")
+        return (dialogs.last if dialogs.count() else self.page).get_by_role("button", name=name, exact=True)
+
+    def expect_noise(self, pattern):
+        """Chromium itself logs each refused request, as "status of 400"."""
+        self._expected.append(pattern)
+
+    def is_too_wide(self):
+        return self.page.evaluate(
+            "[...document.querySelectorAll('html, main')].some(e => e.scrollWidth > e.clientWidth)"
+        )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        injected = self.page.locator("#injected, img[src=x]").count()
+        self.context.close()
+        assert not injected
+        assert [line for line in self.noise if not any(re.search(each, line) for each in self._expected)] == []
