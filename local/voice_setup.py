@@ -4,22 +4,12 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
-
-from chalicelib.core.config import variables
 from chalicelib.core.errors import SetupError
 from local.provision import piper, whisper
 from local.provision.private_server import PrivateServer
 from local.provision.progress import Progress
 
 _MAX_RETRY_SECONDS = 60
-
-
-def is_wanted() -> bool:
-    try:
-        return TypeAdapter(bool).validate_python(variables().get("FIKO_VOICE", "false").strip())
-    except ValidationError:
-        raise SetupError("FIKO_VOICE must be true or false.") from None
 
 
 def plan(folder: Path, settings: dict[str, str]) -> tuple[list[PrivateServer], dict[str, str]]:

@@ -91,7 +91,7 @@ export async function upload(file, onProgress) {
  * @param {string} route
  * @param {any} [options]
  */
-async function request(route, options = {}) {
+export async function request(route, options = {}) {
   const [method, pattern] = route.split(" ");
   const url = new URL(ROOT + pattern.replace(/{(\w+)}/g, (_, name) => encodeURIComponent(options[name])));
   for (const [name, value] of Object.entries(options.query ?? {})) {

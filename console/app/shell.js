@@ -105,7 +105,7 @@ export function mount() {
  * @param {HTMLDetailsElement} manage
  */
 function markCurrent(side, manage) {
-  for (const link of side.querySelectorAll("a.place")) {
+  for (const link of side.querySelectorAll("[aria-label=Screens] a")) {
     link.ariaCurrent = `${location.hash}/`.startsWith(`${link.getAttribute("href")}/`) ? "page" : null;
   }
   manage.open = manage.querySelector("[aria-current]") !== null;

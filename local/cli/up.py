@@ -38,7 +38,7 @@ def run(only: Literal["gateway", "workers"] | None, *, on_localstack: bool = Fal
             signal.signal(number, _interrupt)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         try:
-            keep_alive = _start(stack, only, on_localstack, with_voice or voice_setup.is_wanted())
+            keep_alive = _start(stack, only, on_localstack, with_voice or config().fiko_voice)
             while True:
                 time.sleep(1)
                 keep_alive()

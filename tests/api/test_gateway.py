@@ -42,7 +42,10 @@ def test_health_counts_sockets_and_never_calls_the_model(me, ollama):
 
 def test_models_and_system_name_what_is_in_use(me):
     models = me.ok("GET", "/api/models")
-    assert (models["defaultModel"], {model["name"] for model in models["models"]}) == (CHAT, {CHAT, EMBED, THINKER})
+    assert (models["defaultModel"], {model["name"]: model["kind"] for model in models["models"]}) == (
+        CHAT,
+        {CHAT: "chat", EMBED: "embed", THINKER: "chat"},
+    )
     system = me.ok("GET", "/api/system")
     features = {feature["key"]: feature for feature in system["features"]}
     assert (features["llm"]["detail"], features["embeddings"]["detail"]) == (CHAT, EMBED)

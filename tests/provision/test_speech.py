@@ -15,12 +15,9 @@ def test_an_engine_of_the_users_own_is_left_alone(tmp_path):
     assert env == {"STT_ENABLED": "true", "TTS_ENABLED": "true", "TTS_PROVIDER": "piper", "TTS_URL": engine.url}
 
 
-def test_bad_settings_are_named(tmp_path, setenv):
+def test_an_unknown_model_is_named(tmp_path):
     with pytest.raises(SetupError, match=r"FIKO_WHISPER_MODEL.*tiny, base, small"):
         voice_setup.plan(tmp_path, {"FIKO_WHISPER_MODEL": "huge"})
-    setenv(FIKO_VOICE="perhaps")
-    with pytest.raises(SetupError, match="FIKO_VOICE"):
-        voice_setup.is_wanted()
 
 
 def test_a_failed_download_is_explained_and_holds_up_nothing(make_fiko, serve, tmp_path):

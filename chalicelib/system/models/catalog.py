@@ -6,11 +6,11 @@ from functools import lru_cache
 from chalicelib.adapters import ollama
 from chalicelib.adapters.llm import ModelFacts
 from chalicelib.core.config import config
-from chalicelib.core.errors import BadRequest
+from chalicelib.core.errors import BadRequest, ModelError
 from chalicelib.core.wire import Document
 from chalicelib.system.installation import store as installation
 from chalicelib.system.installation.schemas import ModelKind
-from chalicelib.system.models.schemas import Models
+from chalicelib.system.models.schemas import InstalledModel, Models
 
 SWITCHED_OFF = "none"
 # A model can be replaced in Ollama under the same name, which no version in MongoDB shows.
@@ -18,14 +18,19 @@ _FACTS_SECONDS = 60
 
 
 def listing() -> Models:
-    return {
-        "provider": "ollama",
-        "defaultModel": in_use(installation.read(), "chat") or "",
-        "models": [
-            {"name": model["name"], "sizeBytes": model.get("size", 0), "modifiedAt": model.get("modified_at", "")}
-            for model in ollama.installed()
-        ],
-    }
+    record = installation.read()
+    models = [_described(model, record) for model in ollama.installed()]
+    return {"provider": "ollama", "defaultModel": in_use(record, "chat") or "", "models": models}
+
+
+def _described(model: ollama.Listed, record: Document) -> InstalledModel:
+    try:
+        kind = _kind(model["name"], facts(model["name"], record))
+    except ModelError:
+        # One damaged model must not hide the others.
+        kind = None
+    size, changed = model.get("size", 0), model.get("modified_at", "")
+    return {"name": model["name"], "kind": kind, "sizeBytes": size, "modifiedAt": changed}
 
 
 def chosen(record: Document, kind: ModelKind) -> str | None:
@@ -88,7 +93,11 @@ def plain_name(name: str) -> str:
 
 
 def kind_of(name: str) -> ModelKind | None:
-    capabilities = ollama.facts(name).capabilities
+    return _kind(name, ollama.facts(name))
+
+
+def _kind(name: str, known: ModelFacts) -> ModelKind | None:
+    capabilities = known.capabilities
     # The name counts too: Ollama marks some embedding models that are built on a chat model as "completion".
     if "embedding" in capabilities or "embed" in name.lower():
         return "embed"
@@ -99,6 +108,6 @@ def facts(name: str, record: Document) -> ModelFacts:
     return _facts(name, record.get("version"), time.monotonic() // _FACTS_SECONDS)
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=256)
 def _facts(name: str, _version: str | None, _period: float) -> ModelFacts:
     return ollama.facts(name)
