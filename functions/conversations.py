@@ -1,6 +1,12 @@
+from chalicelib.assistant.conversations import export as exports
+from chalicelib.assistant.conversations import search
 from chalicelib.assistant.conversations import service as conversations
 from chalicelib.assistant.conversations.schemas import (
     Conversation,
+    ConversationsQuery,
+    ExportPart,
+    ExportQuery,
+    MarkdownText,
     Messages,
     MessagesQuery,
     NewConversation,
@@ -8,9 +14,9 @@ from chalicelib.assistant.conversations.schemas import (
     Rename,
 )
 from chalicelib.core.caller import Caller
-from chalicelib.core.paging import Page, Paging
+from chalicelib.core.paging import Page
 from chalicelib.identity.access.schemas import Access
-from functions.framework.routes import route
+from functions.framework.routes import Response, route
 
 
 @route("POST /api/conversations", access=Access.MEMBER, status=201, audit="conversation.create")
@@ -20,9 +26,9 @@ def create(caller: Caller, body: NewConversation) -> OneConversation:
 
 
 @route("GET /api/conversations", access=Access.MEMBER)
-def newest(caller: Caller, query: Paging) -> Page[Conversation]:
-    """Your conversations, the last used first."""
-    return conversations.newest(caller, query)
+def newest(caller: Caller, query: ConversationsQuery) -> Page[Conversation]:
+    """Your conversations, or those that hold a text, the last used first."""
+    return search.find(caller, query)
 
 
 @route("GET /api/conversations/{id}", access=Access.MEMBER)
@@ -47,3 +53,10 @@ def delete(caller: Caller, id: str) -> None:
 def messages(caller: Caller, id: str, query: MessagesQuery) -> Messages:
     """Its last messages, oldest first."""
     return conversations.messages(caller, id, query)
+
+
+@route("GET /api/conversations/{id}/export", access=Access.MEMBER, audit="conversation.export")
+def export(caller: Caller, id: str, query: ExportQuery) -> Response[MarkdownText | ExportPart]:
+    """Download it. While an answer has the header `X-Next-Cursor`, another part follows."""
+    download = exports.part(caller, id, query)
+    return Response(download.body, headers=download.headers)

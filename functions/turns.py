@@ -5,7 +5,16 @@ from chalice.app import SQSEvent
 
 from chalicelib.assistant.turns import service as turns
 from chalicelib.assistant.turns import worker
-from chalicelib.assistant.turns.schemas import Accepted, Cancel, Following, NewMessage, SocketMessage, TurnJob
+from chalicelib.assistant.turns.schemas import (
+    Accepted,
+    Asking,
+    Cancel,
+    Following,
+    NewMessage,
+    SocketAsking,
+    SocketMessage,
+    TurnJob,
+)
 from chalicelib.core.caller import Caller
 from chalicelib.core.wire import Document, WaitQuery
 from chalicelib.identity.access import service as access
@@ -20,7 +29,16 @@ blueprint = Blueprint(__name__)
 @route("POST /api/conversations/{id}/messages", access=Access.MEMBER, status=(202, 200), audit="message.send")
 def send(caller: Caller, arrival: Arrival, id: str, query: WaitQuery, body: NewMessage) -> Response[Accepted]:
     """Send a message. Its reply is made in the background."""
-    accepted = turns.start(caller, id, body)
+    return _answer(caller, arrival, query, turns.start(caller, id, body))
+
+
+@route("POST /api/conversations/{id}/regenerate", access=Access.MEMBER, status=(202, 200), audit="message.regenerate")
+def regenerate(caller: Caller, arrival: Arrival, id: str, query: WaitQuery, body: Asking) -> Response[Accepted]:
+    """Answer your last message again. The new reply takes the earlier one's place."""
+    return _answer(caller, arrival, query, turns.regenerate(caller, id, body))
+
+
+def _answer(caller: Caller, arrival: Arrival, query: WaitQuery, accepted: Accepted) -> Response[Accepted]:
     if not query.wait:
         return Response(accepted)
     ended = turns.await_reply(caller, accepted)
@@ -37,6 +55,11 @@ def cancel(caller: Caller, id: str, body: Cancel) -> None:
 @on_frame("text.message", audit="message.send")
 def send_on_socket(frame: Frame, payload: SocketMessage) -> None:
     turns.start(frame.caller, frame.conversation_id, payload, frame.sender)
+
+
+@on_frame("conversation.regenerate", audit="message.regenerate")
+def regenerate_on_socket(frame: Frame, payload: SocketAsking) -> None:
+    turns.regenerate(frame.caller, frame.conversation_id, payload, frame.sender)
 
 
 @on_frame("conversation.cancel", audit="conversation.cancel")

@@ -3,6 +3,7 @@
 import hashlib
 import time
 from collections.abc import Callable, Sequence
+from itertools import islice
 
 import pymongo
 from pymongo.database import Database
@@ -10,14 +11,27 @@ from pymongo.database import Database
 from chalicelib.adapters.mongo import COLLECTIONS, Collection, Owner, database
 from chalicelib.core import clock, leases, pulse
 from chalicelib.core.errors import SetupError
+from chalicelib.core.folding import fold
 from chalicelib.core.ids import new_id
 from chalicelib.core.wire import Document
 
 Migration = Callable[[Database[Document]], None]
 
+
+def _fold_messages(stored: Database[Document]) -> None:
+    """Search reads a message's `folded`."""
+    unfolded = stored["messages"].find({"folded": None, "isTick": None}, {"content": 1}, batch_size=200)
+    while batch := list(islice(unfolded, 200)):
+        changes = [
+            pymongo.UpdateOne({"_id": each["_id"]}, {"$set": {"folded": fold(each["content"])}}) for each in batch
+        ]
+        stored["messages"].bulk_write(changes, ordered=False)
+        pulse.beat()
+
+
 # Entry n takes format n + 1 to n + 2. One that is cut short runs again, so it must be repeatable, and it must call
 # `pulse.beat()` every few seconds to keep its lease.
-MIGRATIONS: Sequence[Migration] = ()
+MIGRATIONS: Sequence[Migration] = (_fold_messages,)
 
 META = Collection("meta", Owner.INSTALLATION)
 _FORMAT = {"_id": "format"}

@@ -75,7 +75,7 @@ def _answer(routes: dict[str, Route], request: chalice.app.Request) -> chalice.R
             {
                 "Access-Control-Allow-Origin": origin,
                 "Access-Control-Allow-Credentials": "true",
-                "Access-Control-Expose-Headers": "Retry-After, X-Request-Id",
+                "Access-Control-Expose-Headers": "Content-Disposition, Retry-After, X-Next-Cursor, X-Request-Id",
                 "Vary": "Origin",
             }
         )
@@ -135,7 +135,7 @@ def _query_of(event: Document) -> dict[str, str]:
 
 
 def _json(body: object, status: int, headers: dict[str, str]) -> chalice.Response:
-    if isinstance(body, bytes):
+    if isinstance(body, bytes | str):
         return chalice.Response(body, {**_ALWAYS, **headers}, status)
     data = b"" if status == 204 else wire.dumps(body)
     # Lambda counts the body as a JSON string, and past its limit the client would get a bare 502.

@@ -49,7 +49,7 @@ def _operation(route: Route, schemas: dict[tuple[Any, JsonSchemaMode], Document]
     def content(model: Any, mode: JsonSchemaMode = "serialization") -> Document:
         if model is bytes:
             return {"content": {"application/zip": {}}}
-        return {"content": {"application/json": {"schema": schemas[model, mode]}}} if model else {}
+        return {"content": _by_media_type(schemas[model, mode])} if model else {}
 
     resource = route.handler.__module__.rpartition(".")[2]
     responses = {
@@ -67,6 +67,14 @@ def _operation(route: Route, schemas: dict[tuple[Any, JsonSchemaMode], Document]
         required = any(field.is_required() for field in route.body.model_fields.values())
         operation["requestBody"] = {"required": required} | content(route.body, "validation")
     return operation
+
+
+def _by_media_type(schema: Document) -> Document:
+    """A body is JSON, unless its type, or a member of its union, names a `contentMediaType`."""
+    choices = schema.get("anyOf", [schema])
+    if not any("contentMediaType" in each for each in choices):
+        choices = [schema]
+    return {each.get("contentMediaType", "application/json"): {"schema": each} for each in choices}
 
 
 def _parameters(route: Route) -> list[Document]:

@@ -3,18 +3,27 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import Field, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints, WithJsonSchema
 from typing_extensions import TypedDict
 
 from chalicelib.abilities.knowledge.schemas import Hit
 from chalicelib.core.errors import BadRequest, ErrorDetail
-from chalicelib.core.paging import DEFAULT_LIMIT, Limit
+from chalicelib.core.folding import fold
+from chalicelib.core.markdown.tree import Node
+from chalicelib.core.paging import DEFAULT_LIMIT, Limit, Paging
 from chalicelib.core.wire import Input, Query
 from chalicelib.system.events import Event
 
 MAX_TITLE = 120
 Title = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_TITLE)]
 MessageStatus = Literal["complete", "truncated", "stopped"]
+
+
+class Match(TypedDict):
+    """The newest message that holds the text."""
+
+    messageId: str
+    snippet: str
 
 
 class Conversation(TypedDict):
@@ -26,6 +35,7 @@ class Conversation(TypedDict):
     state: Literal["idle", "busy"]
     createdAt: datetime
     updatedAt: datetime
+    match: NotRequired[Annotated[Match, Field(description="In a search, if a message matched.")]]
 
 
 class OneConversation(TypedDict):
@@ -55,6 +65,7 @@ class Message(TypedDict):
     model: NotRequired[str]
     sources: NotRequired[list[Hit]]
     toolRuns: NotRequired[list[ToolRun]]
+    blocks: NotRequired[Annotated[list[Node], Field(description="On a reply, if asked for and not too large.")]]
     error: NotRequired[Annotated[ErrorDetail, Field(description="On a user's message: why it got no reply.")]]
 
 
@@ -66,6 +77,14 @@ class Messages(TypedDict):
     nextCursor: NotRequired[str]
 
 
+class ExportPart(TypedDict):
+    conversation: Conversation
+    messages: list[Message]
+
+
+MarkdownText = Annotated[str, WithJsonSchema({"type": "string", "contentMediaType": "text/markdown"})]
+
+
 class NewConversation(Input):
     title: Title | None = None
 
@@ -74,9 +93,21 @@ class Rename(Input):
     title: Title = Field(min_length=1)
 
 
+class ConversationsQuery(Paging):
+    q: Annotated[str, Field(max_length=500), AfterValidator(fold)] | None = Field(
+        None, description="Plain text, in any case, to find in titles and messages. Agents' threads are searched too."
+    )
+
+
 class MessagesQuery(Query):
     limit: Limit = DEFAULT_LIMIT
     cursor: str | None = Field(None, description="A `nextCursor`, for the page before that one.")
+    blocks: bool = Field(False, description="Also give each reply as Markdown nodes.")
+
+
+class ExportQuery(Query):
+    format: Literal["markdown", "json"] = "markdown"
+    cursor: str | None = Field(None, description="A part's `X-Next-Cursor` header, for the part after it.")
 
 
 def cursor_at(seq: int) -> str:

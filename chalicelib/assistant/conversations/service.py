@@ -1,3 +1,4 @@
+from collections.abc import Iterable, Iterator
 from typing import cast
 
 import orjson
@@ -7,10 +8,14 @@ from chalicelib.assistant.conversations.schemas import Conversation, Message, Me
 from chalicelib.core import locale
 from chalicelib.core.caller import Caller
 from chalicelib.core.errors import NotFound
+from chalicelib.core.markdown import tree
 from chalicelib.core.paging import Page, Paging, fitting, page
-from chalicelib.core.wire import Document
+from chalicelib.core.wire import Document, dumps
 from chalicelib.system import events
 from chalicelib.system.audit import service as audit
+
+# A message of this size still fits a page by itself.
+_MOST_BYTES_WITH_BLOCKS = 3_100_000
 
 
 class NoSuchConversation(NotFound):
@@ -58,11 +63,24 @@ def messages(caller: Caller, conversation_id: str, query: MessagesQuery) -> Mess
     found = list(store.latest_messages(caller, conversation_id, query.limit + 1, before))
     if not found:
         require(caller, conversation_id)
-    items = fitting(message_view(stored, conversation_id) for stored in found[: query.limit])
+    shown = (message_view(stored, conversation_id) for stored in found[: query.limit])
+    items = fitting(_with_blocks(shown) if query.blocks else shown)
     result = Messages(items=items[::-1], count=len(items), limit=query.limit, hasMore=len(found) > len(items))
     if result["hasMore"]:
         result["nextCursor"] = schemas.cursor_at(found[len(items) - 1]["seq"])
     return result
+
+
+def _with_blocks(shown: Iterable[Message]) -> Iterator[Message]:
+    """A reply whose nodes do not fit goes without them. It ends its page, so a request parses only one in vain."""
+    for message in shown:
+        if message["role"] == "assistant":
+            message["blocks"] = tree.nodes(message["content"])
+            if len(dumps(message)) > _MOST_BYTES_WITH_BLOCKS:
+                del message["blocks"]
+                yield message
+                return
+        yield message
 
 
 def message_view(stored: Document, conversation_id: str) -> Message:

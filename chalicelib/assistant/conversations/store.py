@@ -1,10 +1,10 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from pymongo import IndexModel, ReturnDocument
 from pymongo.errors import DuplicateKeyError
 
-from chalicelib.adapters.mongo import Collection, Owner
+from chalicelib.adapters.mongo import Collection, Owner, containing
 from chalicelib.core import clock, crypto
 from chalicelib.core.caller import Caller
 from chalicelib.core.ids import new_id
@@ -25,7 +25,12 @@ MESSAGES = Collection(
     IndexModel([("teamId", 1), ("userId", 1), ("conversationId", 1), ("seq", -1)], unique=True),
 )
 
-_SUMMARY = {"title": 1, "sessionId": 1, "createdAt": 1, "updatedAt": 1, "turn.id": 1}
+# A message with `replacedBy` is set aside while that turn makes its successor. Nobody reads it, not even the model.
+_STANDING: Document = {"replacedBy": None}
+# What started a tick is only for the model to read.
+_VISIBLE = _STANDING | {"isTick": None}
+_LAST_USED = [("updatedAt", -1), ("_id", -1)]
+_SUMMARY = {"title": 1, "sessionId": 1, "agentId": 1, "resetAt": 1, "createdAt": 1, "updatedAt": 1, "turn.id": 1}
 _SHOWN = {
     "role": 1,
     "content": 1,
@@ -57,7 +62,7 @@ def create(caller: Caller, title: str | None, conversation_id: str | None = None
 def thread(caller: Caller, agent_id: str, title: str) -> Document:
     """The id follows from the agent and the person, so requests that arrive together make one thread."""
     theirs = caller.own | {"agentId": agent_id}
-    if found := CONVERSATIONS.table.find_one(theirs, sort=[("updatedAt", -1), ("_id", -1)]):
+    if found := CONVERSATIONS.table.find_one(theirs, sort=_LAST_USED):
         return found
     try:
         return create(replace(caller, agent_id=agent_id), title, f"conv_{crypto.digest(str(theirs))[:32]}")
@@ -85,13 +90,23 @@ def find(caller: Caller, conversation_id: str) -> Document | None:
 
 
 def newest(caller: Caller, paging: Paging) -> Iterable[Document]:
-    return CONVERSATIONS.page(caller.own | {"agentId": None}, [("updatedAt", -1), ("_id", -1)], paging, _SUMMARY)
+    return CONVERSATIONS.page(caller.own | {"agentId": None}, _LAST_USED, paging, _SUMMARY)
+
+
+def titles(caller: Caller, batch: int) -> Iterator[Document]:
+    """Of all their conversations and threads, the last used first."""
+    # With each agent named, MongoDB merges the index's ranges, and need not read them all to sort them.
+    agents = {"agentId": {"$in": [None, *CONVERSATIONS.table.distinct("agentId", caller.own)]}}
+    with CONVERSATIONS.table.find(caller.own | agents, {"title": 1}, sort=_LAST_USED, batch_size=batch) as found:
+        yield from found
+
+
+def summaries(caller: Caller, ids: list[str]) -> dict[str, Document]:
+    return {each["_id"]: each for each in CONVERSATIONS.table.find(caller.own | {"_id": {"$in": ids}}, _SUMMARY)}
 
 
 def last_used(caller: Caller) -> Document | None:
-    return CONVERSATIONS.table.find_one(
-        caller.own | {"agentId": caller.agent_id}, sort=[("updatedAt", -1), ("_id", -1)]
-    )
+    return CONVERSATIONS.table.find_one(caller.own | {"agentId": caller.agent_id}, sort=_LAST_USED)
 
 
 def rename(caller: Caller, conversation_id: str, title: str) -> Document | None:
@@ -115,14 +130,34 @@ def delete_messages(caller: Caller, conversation_id: str) -> None:
 
 
 def find_message(caller: Caller, message_id: str) -> Document | None:
-    return MESSAGES.table.find_one(caller.own | {"_id": message_id})
+    return MESSAGES.table.find_one(caller.own | {"_id": message_id} | _STANDING)
+
+
+def contents(caller: Caller, ids: list[str]) -> Iterable[Document]:
+    return MESSAGES.table.find(caller.own | {"_id": {"$in": ids}}, {"content": 1, "conversationId": 1})
+
+
+def newest_containing(caller: Caller, conversation_ids: list[str], folded_text: str) -> dict[str, str]:
+    """A message's id for each of these conversations that has one."""
+    where = caller.own | {"conversationId": {"$in": conversation_ids}} | containing(folded_text) | _VISIBLE
+    stages: list[Document] = [
+        {"$match": where},
+        {"$group": {"_id": "$conversationId", "newest": {"$max": {"seq": "$seq", "id": "$_id"}}}},
+    ]
+    return {each["_id"]: each["newest"]["id"] for each in MESSAGES.table.aggregate(stages)}
+
+
+def messages_after(caller: Caller, conversation_id: str, seq: int) -> Iterator[Document]:
+    """Oldest first."""
+    where = caller.own | {"conversationId": conversation_id, "seq": {"$gt": seq}} | _VISIBLE
+    with MESSAGES.table.find(where, _SHOWN, sort=[("seq", 1)], batch_size=1000) as found:
+        yield from found
 
 
 def latest_messages(
     caller: Caller, conversation_id: str, limit: int, seq: Document | None = None, fields: Document = _SHOWN
 ) -> Iterable[Document]:
-    """Newest first. `seq` bounds them, as `{"$lt": 40}` does. What started a tick is only for the model to read."""
+    """Newest first. `seq` bounds them, as `{"$lt": 40}` does."""
     where = caller.own | {"conversationId": conversation_id} | ({"seq": seq} if seq else {})
-    if fields is _SHOWN:
-        where["isTick"] = None
+    where |= _VISIBLE if fields is _SHOWN else _STANDING
     return MESSAGES.table.find(where, fields, sort=[("seq", -1)], limit=limit, batch_size=limit + 1)

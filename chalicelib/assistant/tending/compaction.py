@@ -53,8 +53,12 @@ def step(now: Setting, conversation_id: str) -> Document | None:
     newest = now.material.history[-1]["seq"]
     if newest < now.compacted.get("retryAt", 0):
         return None
+    # The last exchange may yet be edited or answered again, so no summary may know of it.
+    settled = replace(now.material, history=[each for each in now.material.history if each["seq"] < exchanges[-1].seq])
     # If the model writes nothing, the messages stay for as long as they fit.
-    return _summarised(now, boundary) or now.compacted | {"retryAt": newest + _RETRY_MESSAGES}
+    return _summarised(replace(now, material=settled), boundary) or now.compacted | {
+        "retryAt": newest + _RETRY_MESSAGES
+    }
 
 
 def _catch_up(now: Setting, conversation_id: str, room: int) -> Document:

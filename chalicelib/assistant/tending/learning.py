@@ -10,6 +10,7 @@ from contextlib import suppress
 from chalicelib.abilities.memory import service as memories
 from chalicelib.abilities.memory import store as memory_records
 from chalicelib.abilities.memory.schemas import LONGEST, NewMemory
+from chalicelib.assistant.conversations.store import find_message
 from chalicelib.assistant.prompt import aside
 from chalicelib.assistant.prompt.setting import Setting
 from chalicelib.core import sentences
@@ -75,6 +76,8 @@ def learn(now: Setting, message: Document) -> None:
         for each in candidates(message["content"])
         if aside.choose(now, _QUESTION.format(each), _KINDS, key="label") in _LASTING
     ]
+    if facts and find_message(now.caller, message["_id"]) is None:
+        return  # It was edited while the model read it.
     # Saved only now, so that giving way half through cannot bring back one that the user has deleted since.
     for fact in facts:
         with suppress(Conflict), audit.recording(now.caller, "memory.create", actor="agent"):

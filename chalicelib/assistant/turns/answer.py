@@ -110,6 +110,7 @@ class Answer:
             reply.status != "stopped"
             and self.caller.origin == "person"
             and not is_handled
+            and not self._conversation["turn"].get("again", {}).get("wasAnswered")
             and bool(learning.candidates(self._question))
         )
         is_due = learn or compaction.is_due(self._setting, self._prompt, reply.text)

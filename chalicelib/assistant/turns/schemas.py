@@ -14,9 +14,15 @@ MAX_TEXT = 100_000
 NO_REPLY = "NO_REPLY"
 
 
-class NewMessage(Input):
-    text: str = Field(description=f"At most {MAX_TEXT} characters.")
+class Asking(Input):
     model: ModelName | None = Field(None, description="For this turn only.")
+
+
+class NewMessage(Asking):
+    text: str = Field(description=f"At most {MAX_TEXT} characters.")
+    replaces: str | None = Field(
+        None, max_length=128, description="The id of your last message, which is deleted with its reply."
+    )
 
     @field_validator("text")
     @classmethod
@@ -32,8 +38,12 @@ class Following(Input):
     blocks: bool = False
 
 
-class SocketMessage(NewMessage, Following):
+class SocketAsking(Asking, Following):
     detach: bool = False
+
+
+class SocketMessage(NewMessage, SocketAsking):
+    pass
 
 
 class Cancel(Input):

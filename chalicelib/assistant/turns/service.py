@@ -10,9 +10,9 @@ from chalicelib.adapters.queues import Queue
 from chalicelib.assistant.agents import acting
 from chalicelib.assistant.conversations import service as conversations
 from chalicelib.assistant.conversations.store import find_message
-from chalicelib.assistant.turns import store
+from chalicelib.assistant.turns import replacing, store
 from chalicelib.assistant.turns.broadcast import IDLE, Broadcast
-from chalicelib.assistant.turns.schemas import Accepted, Following, NewMessage, SocketMessage
+from chalicelib.assistant.turns.schemas import Accepted, Asking, Following, NewMessage, SocketAsking
 from chalicelib.core import clock, leases, pulse, wakeups
 from chalicelib.core.caller import Caller
 from chalicelib.core.errors import Conflict, FikoError, TooManyAtOnce, Unavailable
@@ -40,33 +40,83 @@ def start(
     accepted: Callable[[], None] = lambda: None,
 ) -> Accepted:
     """`accepted` is called once the message is stored, and before any of the turn's events."""
-    fields: Document = {"model": new.model or None, "boundTo": None, "listeners": []}
-    if listener and isinstance(new, SocketMessage):
-        fields |= {"boundTo": None if new.detach else listener["id"], "listeners": [_entry(listener, new)]}
-        if speaking.is_wanted(listener):
-            fields["spokenTo"] = listener
-    conversation = _begin(caller, conversation_id, fields, _title(new.text))
-    question = store.add_question(conversation, new.text)
-    if "spokenTo" in fields:
-        speaking.give_floor(fields["spokenTo"], conversation["turn"]["id"])
-    accepted()
-    _enqueue(conversation)
+    fields = _fields(new, listener)
+    if new.replaces is None:
+        conversation = _begin(caller, conversation_id, fields, _title(new.text))
+        question = store.add_question(conversation, new.text)
+    else:
+        conversation, question = _begin_edit(caller, conversation_id, fields, new)
     audit.describe(meta={"characters": len(new.text)})
-    return {"message": conversations.message_view(question, conversation_id), "replyId": conversation["turn"]["id"]}
+    return _hand_over(conversation, question, accepted)
+
+
+def regenerate(caller: Caller, conversation_id: str, asked: Asking, listener: Listener | None = None) -> Accepted:
+    last = _last_exchange(caller, conversation_id)
+    # Learning twice from one message would bring back a memory that was deleted in between.
+    again = {"wasAnswered": any(reply["status"] != "stopped" for reply in last.replies)}
+    fields = _fields(asked, listener) | {"messageId": last.question["_id"], "replaces": last.reply_ids, "again": again}
+    conversation = _begin(caller, conversation_id, fields, "", last.conversation)
+    replacing.set_aside(conversation)
+    store.clear_failure(conversation)
+    return _hand_over(conversation, last.question)
 
 
 def start_tick(caller: Caller, conversation_id: str, text: str, tasks: list[str]) -> None:
     """Its message is stored only if it leads to a reply."""
-    fields: Document = {"model": None, "boundTo": None, "listeners": [], "tick": {"text": text, "tasks": tasks}}
-    _enqueue(_begin(caller, conversation_id, fields, ""))
+    _enqueue(_begin(caller, conversation_id, _fields(Asking(), None) | {"tick": {"text": text, "tasks": tasks}}, ""))
 
 
-def _begin(caller: Caller, conversation_id: str, fields: Document, title: str) -> Document:
+def _fields(asked: Asking, listener: Listener | None) -> Document:
+    fields: Document = {"model": asked.model or None, "boundTo": None, "listeners": []}
+    if listener and isinstance(asked, SocketAsking):
+        fields |= {"boundTo": None if asked.detach else listener["id"], "listeners": [_entry(listener, asked)]}
+        if speaking.is_wanted(listener):
+            fields["spokenTo"] = listener
+    return fields
+
+
+def _hand_over(conversation: Document, question: Document, accepted: Callable[[], None] = lambda: None) -> Accepted:
+    turn = conversation["turn"]
+    if "spokenTo" in turn:
+        speaking.give_floor(turn["spokenTo"], turn["id"])
+    accepted()
+    _enqueue(conversation)
+    return {"message": conversations.message_view(question, conversation["_id"]), "replyId": turn["id"]}
+
+
+def _begin_edit(caller: Caller, conversation_id: str, fields: Document, new: NewMessage) -> tuple[Document, Document]:
+    last = _last_exchange(caller, conversation_id)
+    if last.question["_id"] != new.replaces:
+        raise Conflict("replaces: only your last message can be replaced.")
+    fields = fields | {"replaces": [new.replaces, *last.reply_ids]}
+    conversation = _begin(caller, conversation_id, fields, "", last.conversation)
+    replacing.set_aside(conversation)
+    question = store.add_question(conversation, new.text)
+    replacing.discard(conversation)
+    if not conversation["agentId"]:
+        store.retitle(conversation, _title(last.question["content"]), _title(new.text))
+    return conversation, question
+
+
+def _last_exchange(caller: Caller, conversation_id: str) -> replacing.LastExchange:
+    return replacing.last_exchange(caller, _require_idle(caller, conversation_id))
+
+
+def _require_idle(caller: Caller, conversation_id: str) -> Document:
+    conversation = conversations.require(caller, conversation_id)
+    if "turn" in conversation and not _fail_if_abandoned(conversation):
+        raise Conflict("A reply is still being written in this conversation. Wait for it, or cancel it.")
+    return conversation
+
+
+def _begin(
+    caller: Caller, conversation_id: str, fields: Document, title: str, as_read: Document | None = None
+) -> Document:
     turn = {"id": new_id("msg"), "messageId": new_id("msg"), "caller": caller.to_document()} | fields
-    while (conversation := store.begin(caller, conversation_id, turn, title)) is None:
-        busy = conversations.require(caller, conversation_id)
-        if "turn" in busy and not _fail_if_abandoned(busy):
-            raise Conflict("A reply is still being written in this conversation. Wait for it, or cancel it.")
+    while (conversation := store.begin(caller, conversation_id, turn, title, as_read)) is None:
+        _require_idle(caller, conversation_id)
+        if as_read:
+            raise Conflict("The conversation has changed meanwhile. Read it again.")
     try:
         if conversation["agentId"]:
             acting.active(caller, conversation["agentId"])
@@ -81,7 +131,8 @@ def await_reply(caller: Caller, accepted: Accepted) -> Accepted | None:
     conversation_id, turn_id = accepted["message"]["conversationId"], accepted["replyId"]
     if not _await_end(caller, conversation_id, turn_id):
         return None
-    if error := (find_message(caller, accepted["message"]["id"]) or {}).get("error"):
+    question = find_message(caller, accepted["message"]["id"]) or {}
+    if error := question.get("error") or question.get("againError"):
         raise FikoError.from_detail(error)
     if reply := find_message(caller, turn_id):
         return {**accepted, "reply": conversations.message_view(reply, conversation_id)}
@@ -157,6 +208,7 @@ def _fail_if_abandoned(conversation: Document) -> bool:
     turn = conversation["turn"]
     if turn["aliveAt"] >= leases.cutoff(leases.SECONDS if turn["claimed"] else _UNCLAIMED_SECONDS):
         return False
+    replacing.bring_back(conversation)
     last = store.end_abandoned(conversation)
     if last is None:
         return False

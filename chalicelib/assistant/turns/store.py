@@ -1,6 +1,7 @@
 """A turn in progress is the `turn` field of its conversation, so one atomic write checks the owner and takes the lock.
 
 Its id is the id of the reply. `aliveAt` is its lease; `boundTo` is the socket whose closing cancels it.
+A regeneration has `again`, and its `messageId` is that of a message stored before.
 """
 
 from collections.abc import Iterable
@@ -11,6 +12,7 @@ from chalicelib.assistant.conversations.store import CONVERSATIONS, MESSAGES
 from chalicelib.core import clock, leases, wakeups
 from chalicelib.core.caller import Caller
 from chalicelib.core.errors import ErrorDetail
+from chalicelib.core.folding import fold
 from chalicelib.core.wire import Document
 
 MAX_LISTENERS = 200
@@ -18,8 +20,13 @@ _RUNNING = {"turn.aliveAt": {"$exists": True}}
 _SIGNALS = {"turn.cancel": 1, "turn.listeners": 1}
 
 
-def begin(caller: Caller, conversation_id: str, turn: Document, title: str) -> Document | None:
-    """Takes two places in the history, for the message and its reply. None if it is not idle, or not the caller's."""
+def begin(
+    caller: Caller, conversation_id: str, turn: Document, title: str, as_read: Document | None = None
+) -> Document | None:
+    """Takes two places in the history, for the message and its reply.
+
+    None if it is not idle, not the caller's, or has had a turn or a reset since it was `as_read`.
+    """
     now = clock.now()
     change = {
         "turn": {"$literal": turn | {"createdAt": now, "aliveAt": now, "claimed": False}},
@@ -29,19 +36,27 @@ def begin(caller: Caller, conversation_id: str, turn: Document, title: str) -> D
         "updatedAt": "$updatedAt" if "tick" in turn else now,
     }
     idle = caller.own | {"_id": conversation_id, "turn": {"$exists": False}}
+    if as_read:
+        idle |= {"seq": as_read["seq"], "line": as_read.get("line")}
     return CONVERSATIONS.table.find_one_and_update(idle, [{"$set": change}], return_document=ReturnDocument.AFTER)
+
+
+def retitle(conversation: Document, old: str, new: str) -> None:
+    CONVERSATIONS.table.update_one({"_id": conversation["_id"], "title": old}, {"$set": {"title": new}})
 
 
 def add_question(conversation: Document, text: str) -> Document:
     message = _message(conversation, conversation["turn"]["messageId"], conversation["seq"] - 1)
     message |= {"role": "user", "content": text, "status": "complete"}
-    MESSAGES.durable.insert_one(message | ({"isTick": True} if "tick" in conversation["turn"] else {}))
+    MESSAGES.durable.insert_one(
+        message | ({"isTick": True} if "tick" in conversation["turn"] else {"folded": fold(text)})
+    )
     return message
 
 
 def add_reply(conversation: Document, fields: Document) -> None:
     message = _message(conversation, conversation["turn"]["id"], conversation["seq"])
-    MESSAGES.table.insert_one(message | {"role": "assistant"} | fields)
+    MESSAGES.table.insert_one(message | {"role": "assistant", "folded": fold(fields["content"])} | fields)
 
 
 def remove_reply(conversation: Document) -> None:
@@ -49,7 +64,14 @@ def remove_reply(conversation: Document) -> None:
 
 
 def note_failure(conversation: Document, error: ErrorDetail) -> None:
-    MESSAGES.durable.update_one({"_id": conversation["turn"]["messageId"]}, {"$set": {"error": error}})
+    """A message that keeps its earlier reply shows no error. Only the request that waits on the turn is told."""
+    turn = conversation["turn"]
+    field = "againError" if "again" in turn and turn["replaces"] else "error"
+    MESSAGES.durable.update_one({"_id": turn["messageId"]}, {"$set": {field: error}})
+
+
+def clear_failure(conversation: Document) -> None:
+    MESSAGES.durable.update_one({"_id": conversation["turn"]["messageId"]}, {"$unset": {"error": "", "againError": ""}})
 
 
 def claim(conversation_id: str, turn_id: str) -> Document | None:

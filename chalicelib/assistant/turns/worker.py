@@ -7,7 +7,7 @@ from chalicelib.abilities.voice.speaking import Speaker
 from chalicelib.assistant.agents import records
 from chalicelib.assistant.conversations import store as conversations
 from chalicelib.assistant.tending import service as tending
-from chalicelib.assistant.turns import store
+from chalicelib.assistant.turns import replacing, store
 from chalicelib.assistant.turns.answer import Answer
 from chalicelib.assistant.turns.broadcast import IDLE, Broadcast
 from chalicelib.assistant.turns.schemas import Ending, Reply, TickDone, TurnJob
@@ -91,13 +91,16 @@ class _Turn:
         """The conversation is free before anybody hears that the turn is over, so the next message never conflicts."""
         changes: Document = {}
         is_silent = "tick" in self._turn and isinstance(ending, Reply) and self._answer.has_nothing_to_say
+        has_words = isinstance(ending, Reply) and bool(ending.text.strip())
+        if not has_words:
+            replacing.bring_back(self._conversation)
         if isinstance(ending, FikoError):
             if self._answer.has_changed_something:
                 # What a tool did stays on record, and nobody is invited to have it done again.
                 ending.retryable = False
                 self._add_reply(Reply(self._broadcast.text_so_far(), "stopped"))
             store.note_failure(self._conversation, ending.detail())
-        elif (ending.text or self._answer.used_tools) and not is_silent:
+        elif self._is_worth_keeping(ending) and not is_silent:
             ending = self._add_reply(ending)
             changes = self._answer.settle(ending)
         self._needs_tending |= "tending.dueAt" in changes
@@ -111,6 +114,8 @@ class _Turn:
                 frames.send(listener, *IDLE)
             return ending
         if last is not None:
+            if has_words and "again" in self._turn:
+                replacing.discard(self._conversation)
             self._broadcast.admit(last["listeners"])
             return ending
         store.remove_reply(self._conversation)
@@ -118,6 +123,12 @@ class _Turn:
             records.delete_prompts(self._conversation["teamId"], self._conversation["_id"])
             return Reply(self._broadcast.text_so_far(), "stopped", "deleted")
         return Unavailable("The server stalled for too long to keep this reply. Send the message again.")
+
+    def _is_worth_keeping(self, reply: Reply) -> bool:
+        if "again" in self._turn and self._turn["replaces"]:
+            # Without words it would stand beside the earlier reply, which only a record of changes should.
+            return bool(reply.text.strip()) or self._answer.has_changed_something
+        return bool(reply.text) or self._answer.used_tools
 
     def _add_reply(self, reply: Reply) -> Reply:
         if "tick" in self._turn:
