@@ -89,20 +89,11 @@ class _Turn:
 
     def _store(self, ending: Ending) -> Ending:
         """The conversation is free before anybody hears that the turn is over, so the next message never conflicts."""
-        changes: Document = {}
         is_silent = "tick" in self._turn and isinstance(ending, Reply) and self._answer.has_nothing_to_say
         has_words = isinstance(ending, Reply) and bool(ending.text.strip())
         if not has_words:
             replacing.bring_back(self._conversation)
-        if isinstance(ending, FikoError):
-            if self._answer.has_changed_something:
-                # What a tool did stays on record, and nobody is invited to have it done again.
-                ending.retryable = False
-                self._add_reply(Reply(self._broadcast.text_so_far(), "stopped"))
-            store.note_failure(self._conversation, ending.detail())
-        elif self._is_worth_keeping(ending) and not is_silent:
-            ending = self._add_reply(ending)
-            changes = self._answer.settle(ending)
+        ending, changes = self._keep(ending, is_silent=is_silent)
         self._needs_tending |= "tending.dueAt" in changes
         is_complete = isinstance(ending, Reply) and ending.status == "complete"
         if "tick" in self._turn and is_complete and (self._answer.has_changed_something or not is_silent):
@@ -118,6 +109,23 @@ class _Turn:
                 replacing.discard(self._conversation)
             self._broadcast.admit(last["listeners"])
             return ending
+        return self._withdraw()
+
+    def _keep(self, ending: Ending, *, is_silent: bool) -> tuple[Ending, Document]:
+        """Writes the messages, and gives the conversation's changes."""
+        if isinstance(ending, FikoError):
+            if self._answer.has_changed_something:
+                # What a tool did stays on record, and nobody is invited to have it done again.
+                ending.retryable = False
+                self._add_reply(Reply(self._broadcast.text_so_far(), "stopped"))
+            store.note_failure(self._conversation, ending.detail())
+        elif self._is_worth_keeping(ending) and not is_silent:
+            reply = self._add_reply(ending)
+            return reply, self._answer.settle(reply)
+        return ending, {}
+
+    def _withdraw(self) -> Ending:
+        """Something else has ended the turn, so its reply must not stay."""
         store.remove_reply(self._conversation)
         if conversations.find(self._answer.caller, self._conversation["_id"]) is None:
             records.delete_prompts(self._conversation["teamId"], self._conversation["_id"])
