@@ -135,6 +135,9 @@ def _query_of(event: Document) -> dict[str, str]:
 
 
 def _json(body: object, status: int, headers: dict[str, str]) -> chalice.Response:
+    # Chalice encodes only the types that it holds to be binary. Any other body must be text by now.
+    if isinstance(body, bytes) and headers["Content-Type"].startswith(("text/", "image/svg")):
+        body = body.decode()
     if isinstance(body, bytes | str):
         return chalice.Response(body, {**_ALWAYS, **headers}, status)
     data = b"" if status == 204 else wire.dumps(body)
