@@ -32,6 +32,12 @@ def test_only_what_was_set_is_sent_and_truncation_is_off(me, sent):
     assert sent()["options"] == {"num_ctx": 32768, "top_p": 0.5, "num_predict": 64}
 
 
+def test_a_temperature_of_zero_reads_apart_from_none(me):
+    me.ok("PUT", "/api/settings", {"temperature": 0})
+    assert me.ok("GET", "/api/settings") == UNSET | {"temperatureIsZero": True}
+    assert me.ok("PUT", "/api/settings", {"temperature": None}) == UNSET
+
+
 def test_a_turns_own_model_wins_over_the_setting(me, sent):
     assert me.ok("PUT", "/api/settings", {"model": "thinker"})["model"] == "thinker"
     assert me.ok("PUT", "/api/settings", {"model": ""})["model"] == "thinker"

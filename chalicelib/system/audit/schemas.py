@@ -26,4 +26,5 @@ class AuditRecord(TypedDict):
 
 class AuditQuery(Paging):
     action: str | None = Field(None, max_length=100)
+    q: str | None = Field(None, max_length=100, description="The start of an action, in any case.")
     result: Result | None = None

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 from typing import cast
 
@@ -25,6 +26,8 @@ def add(record: AuditRecord) -> None:
 
 def newest(caller: Caller, query: AuditQuery) -> Iterator[AuditRecord]:
     where = query.model_dump(include={"action", "result"}, exclude_none=True)
+    if query.q:
+        where["$and"] = [{"action": {"$regex": f"^{re.escape(query.q.lower())}"}}]
     if not caller.is_admin:
         # A key sees only its own team; a person also sees their sign-ins and their other teams.
         where |= caller.own if caller.signed_in_by == "key" else {"userId": caller.user_id}

@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from typing import NotRequired
 
 from pydantic import ConfigDict, Field
 from typing_extensions import TypedDict
@@ -8,7 +9,7 @@ from chalicelib.system.events import Event
 
 
 class Settings(TypedDict):
-    """A number that was never set reads 0, and is not sent to the model."""
+    """A number that was never set reads 0, and is not sent to the model. `temperatureIsZero` marks a real 0."""
 
     model: str
     temperature: float
@@ -16,6 +17,7 @@ class Settings(TypedDict):
     maxTokens: int
     contextSize: int
     thinking: bool
+    temperatureIsZero: NotRequired[bool]
 
 
 class SettingsChange(Input):

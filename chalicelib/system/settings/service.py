@@ -26,7 +26,7 @@ def update(change: SettingsChange) -> Settings:
 
 def _view(record: Document) -> Settings:
     stored = record.get("settings", {})
-    return {
+    settings: Settings = {
         "model": catalog.in_use(record, "chat") or "",
         "temperature": stored.get("temperature") or 0,
         "topP": stored.get("topP") or 0,
@@ -34,3 +34,6 @@ def _view(record: Document) -> Settings:
         "contextSize": stored.get("contextSize") or 0,
         "thinking": stored.get("thinking") or False,
     }
+    if stored.get("temperature") == 0:
+        settings["temperatureIsZero"] = True
+    return settings
