@@ -8,10 +8,8 @@ const built = /** @type {{__FIKO_CONFIG__?: {authKey?: string}}} */ (globalThis)
 
 /** @param {Partial<Record<Name, string | null>>} changes */
 export function remember(changes) {
-  for (const [name, value] of Object.entries(changes)) {
-    if (value) sessionStorage.setItem(`fiko.${name}`, value);
-    else sessionStorage.removeItem(`fiko.${name}`);
-  }
+  // Emptied rather than removed, so that a key which was built in is forgotten too.
+  for (const [name, value] of Object.entries(changes)) sessionStorage.setItem(`fiko.${name}`, value ?? "");
 }
 
 /** @param {Name} name */

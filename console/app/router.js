@@ -52,12 +52,21 @@ function isUnsaved() {
   return guards.some((guard) => guard()) || outlet.querySelector("form[data-unsaved]") !== null;
 }
 
+/** Whether the screen may be given up. It asks if that loses work, and then guards that work no longer. */
+export async function mayLeave() {
+  if (!isUnsaved()) return true;
+  const text = "Your changes on this screen have not been saved.";
+  if (!(await confirm({ title: "Leave without saving?", text, action: "Leave" }))) return false;
+  guards = [];
+  for (const form of outlet.querySelectorAll("form[data-unsaved]")) form.removeAttribute("data-unsaved");
+  return true;
+}
+
 async function move() {
   const wanted = location.hash;
   if (isUnsaved()) {
     history.replaceState(null, "", location.pathname + shown);
-    const text = "Your changes on this screen have not been saved.";
-    if (!(await confirm({ title: "Leave without saving?", text, action: "Leave" }))) return;
+    if (!(await mayLeave())) return;
     history.replaceState(null, "", location.pathname + wanted);
   }
   await show();

@@ -1,6 +1,7 @@
 /** @import { Schemas } from "../types/api" */
 import { call } from "./api.js";
 import { recall, remember } from "./credentials.js";
+import { href, mayLeave } from "./router.js";
 
 /** Who is using the console. It is filled before any screen opens, and the page is loaded again when it changes. */
 export const session = {
@@ -22,6 +23,11 @@ export const session = {
 export async function load() {
   session.system = await call("GET /api/system");
   const { auth, permissions } = session.system;
+  if (auth.users && recall("key")) {
+    // From before accounts were turned on. The shared key is no account, and would hide that nobody is signed in.
+    remember({ key: null, user: null });
+    return load();
+  }
   if (!permissions && (recall("team") || !(auth.enabled || auth.users))) {
     // The team may be one that they have left. With nothing to sign in to, this gives the reason for the refusal.
     remember({ team: null });
@@ -50,20 +56,28 @@ export function feature(key) {
   return { isOn: Boolean(found?.enabled && found.configured), hint: found?.hint ?? "" };
 }
 
-/** @param {string | null} team */
-export async function switchTeam(team) {
-  remember({ team });
+/**
+ * False if they chose to stay with their unsaved work, which must not then be saved into another team.
+ * @param {string | null} team Null for whichever the server picks.
+ * @param {...string} screen
+ */
+export async function switchTeam(team, ...screen) {
+  if (!(await mayLeave())) return false;
   if (team) await call("PUT /api/auth/me", { body: { defaultTeamId: team } });
-  restart();
+  remember({ team });
+  restart(...screen);
+  return true;
 }
 
 export async function signOut() {
+  if (!(await mayLeave())) return;
   if (session.user) await call("POST /api/auth/logout");
   remember({ key: null, user: null, team: null });
   restart();
 }
 
-export function restart() {
-  history.replaceState(null, "", location.pathname);
+/** @param {...string} screen The address to start at. */
+export function restart(...screen) {
+  history.replaceState(null, "", location.pathname + (screen.length ? href(...screen) : ""));
   location.reload();
 }

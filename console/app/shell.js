@@ -43,8 +43,11 @@ function account() {
     teams.map(({ id, name }) => ({ value: id, label: name })),
   );
   picker.element.ariaLabel = "Team";
-  picker.element.addEventListener("input", () => switchTeam(picker.read()).catch(report));
+  picker.element.addEventListener("input", async () => {
+    if (!(await switchTeam(picker.read()).catch(report))) Object.assign(picker.element, { value: team?.id });
+  });
   const name = h("span", { class: "grow clipped" }, user?.displayName || user?.username || recall("user") || "");
+  addEventListener("fiko:profile", () => name.replaceChildren(session.user?.displayName ?? ""));
   const leave = (user || system.auth.enabled) && button("Sign out", signOut, { icon: "leave", isBare: true });
   const theme = button("Light or dark", switchTheme, { icon: "theme", isBare: true });
   return h(

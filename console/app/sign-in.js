@@ -62,23 +62,36 @@ export function signIn(isNew = false) {
   show(action, about, form({ fields: accountFields(isNew), submit, action, extra, isFleeting: true }));
 }
 
+/** @type {Field} */
+export const KEY_FIELD = {
+  name: "key",
+  kind: "password",
+  required: true,
+  hint: "The server's FIKO_API_KEY. It is forgotten when this tab closes.",
+};
+
+/**
+ * Keeps it if the server takes it.
+ * @param {string} key
+ */
+export async function tryKey(key) {
+  remember({ key: key.trim() });
+  await call("GET /api/permissions").catch((error) => {
+    remember({ key: null });
+    throw error.status === 401 ? new Error("That is not this server's key.") : error;
+  });
+}
+
 function byKey() {
-  /** @type {Field[]} */
   const fields = [
-    {
-      name: "key",
-      kind: "password",
-      required: true,
-      hint: "The server's FIKO_API_KEY. It is forgotten when this tab closes.",
-    },
+    KEY_FIELD,
     { name: "user", label: "Your name", hint: "Optional. It keeps your conversations apart from others'." },
   ];
   /** @param {{key: string, user: string}} values */
   async function submit({ key, user }) {
-    remember({ key: key.trim(), user: user.trim() });
-    if ((await call("GET /api/system")).permissions) return location.reload();
-    remember({ key: null, user: null });
-    throw new Error("That is not this server's key.");
+    remember({ user: user.trim() });
+    await tryKey(key);
+    location.reload();
   }
   show("Sign in", "This Fiko asks for its key.", form({ fields, submit, action: "Sign in", isFleeting: true }));
 }
@@ -95,7 +108,7 @@ export function join(token) {
   const about = user
     ? `You will join as ${user.username}.`
     : "Sign in, or choose a username and password for a new account.";
-  const extra = button("Not now", restart, { kind: "quiet" });
+  const extra = button("Not now", () => restart(), { kind: "quiet" });
   show(
     "Join a team",
     about,
