@@ -163,5 +163,6 @@ function optional(type, value) {
   const kind = type === "string" ? "textarea" : type === "number" || type === "integer" ? "number" : "json";
   const { element, read } = KINDS[kind](value);
   if (kind === "textarea") element.setAttribute("rows", "1");
+  if (kind === "json") element.setAttribute("placeholder", type === "array" ? "A JSON list" : "JSON");
   return { element, read: () => (read() === "" ? undefined : (read() ?? undefined)) };
 }
