@@ -34,6 +34,8 @@ class OneDocument(TypedDict):
 
 
 class Documents(Page[KnowledgeDocument]):
+    # Said again, since the schema loses the argument of a generic base.
+    items: list[KnowledgeDocument]
     total: int
 
 

@@ -54,6 +54,8 @@ class Saved(OneMemory):
 
 
 class Memories(Page[Memory]):
+    # Said again, since the schema loses the argument of a generic base.
+    items: list[Memory]
     total: int
 
 
