@@ -98,4 +98,6 @@ def test_meta_and_a_type_that_is_switched_off(make_fiko):
         len(meta["ops"]),
         meta["limits"]["runTimeoutSeconds"],
     ) == (10, False, 12, 90)
+    assert set(meta["types"]["condition"]["config"]["op"]["labels"]) == set(meta["ops"])
+    assert [field["format"] for field in meta["types"]["tool"]["config"].values()] == ["tool", "template"]
     assert refusal(me.post(f"/api/workflows/{save(me, chain(('memory', {})))}/run")) == (501, "not_implemented")

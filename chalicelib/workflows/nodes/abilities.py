@@ -51,9 +51,9 @@ def _query(scope: Scope, template: str) -> str:
 
 class LlmConfig(Config):
     prompt: Template = ""
-    system: Template = ""
-    model: ModelName = ""
-    temperature: float | None = Field(None, ge=0, le=2)
+    system: Template = Field("", title="System prompt")
+    model: ModelName = Field("", description="Without it, the default model.", json_schema_extra={"format": "model"})
+    temperature: float | None = Field(None, ge=0, le=2, description="From 0, the steadiest, to 2.")
 
 
 @node("llm", "Model", required=("prompt",))
@@ -75,8 +75,8 @@ def ask(config: LlmConfig, scope: Scope) -> Outcome:
 
 
 class ToolConfig(Config):
-    name: str = Field("", max_length=64)
-    input: Template = Field("", description="A JSON template. Without it, `prev` if that is an object.")
+    name: str = Field("", title="Tool", max_length=64, json_schema_extra={"format": "tool"})
+    input: Template = Field("", description="A JSON template. Without it, {{prev}} if that is an object.")
 
     def problems(self, caller: Caller) -> dict[str, str]:
         tool = registry.of(caller).tools.get(self.name)
@@ -116,7 +116,7 @@ def call(config: ToolConfig, scope: Scope) -> Outcome:
 
 class RagConfig(Config):
     query: Template = ""
-    limit: int = Field(0, ge=0, le=10, description="0 means 5.")
+    limit: int = Field(0, ge=0, le=10, description="Up to 10. 0 means 5.")
 
 
 @node("rag", "Knowledge", required=("query",))
@@ -128,7 +128,7 @@ def search_knowledge(config: RagConfig, scope: Scope) -> Outcome:
 
 
 class MemoryConfig(Config):
-    limit: int = Field(0, ge=0, le=50, description="0 means 10.")
+    limit: int = Field(0, ge=0, le=50, description="Up to 50. 0 means 10.")
 
 
 @node("memory", "Memory", is_personal=lambda _config: True, is_available=lambda: settings().memory_enabled)

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from chalicelib.core import templating
 from chalicelib.core.caller import Caller
+from chalicelib.core.wire import Document
 from chalicelib.workflows.nodes.kind import (
     Config,
     NodeFailed,
@@ -50,6 +51,20 @@ OPERATORS: dict[str, Callable[[str, str], bool]] = {
     "empty": lambda left, _right: left.strip() in _NOTHING,
     "not_empty": lambda left, _right: left.strip() not in _NOTHING,
 }
+_WORDS: Document = {
+    "eq": "equals",
+    "ne": "does not equal",
+    "contains": "contains",
+    "not_contains": "does not contain",
+    "starts_with": "starts with",
+    "ends_with": "ends with",
+    "gt": "is more than",
+    "gte": "is at least",
+    "lt": "is less than",
+    "lte": "is at most",
+    "empty": "is empty",
+    "not_empty": "is not empty",
+}
 
 
 @node("input", "Input", is_pure=True)
@@ -70,7 +85,7 @@ def end(config: OutputConfig, scope: Scope) -> Outcome:
 
 class TransformConfig(Config):
     template: Template = ""
-    is_json: bool = Field(False, alias="json")
+    is_json: bool = Field(False, alias="json", title="The template is JSON")
 
     def problems(self, _caller: Caller) -> dict[str, str]:
         problem = self.is_json and self.template and json_problem(self.template)
@@ -84,9 +99,9 @@ def transform(config: TransformConfig, scope: Scope) -> Outcome:
 
 
 class ConditionConfig(Config):
-    left: Template = ""
-    op: str = Field("", max_length=20, json_schema_extra={"enum": list(OPERATORS)})
-    right: Template = ""
+    left: Template = Field("", title="Value")
+    op: str = Field("", title="Test", max_length=20, json_schema_extra={"enum": list(OPERATORS), "labels": _WORDS})
+    right: Template = Field("", title="Compared with")
 
     def problems(self, _caller: Caller) -> dict[str, str]:
         if self.op and self.op not in OPERATORS:
@@ -97,13 +112,13 @@ class ConditionConfig(Config):
 
 @node("condition", "Condition", required=("left", "op"), branches=("true", "false"), is_pure=True)
 def condition(config: ConditionConfig, scope: Scope) -> Outcome:
-    """Goes one way or the other. It leaves `prev` as it was."""
+    """Goes one way or the other. It leaves {{prev}} as it was."""
     holds = OPERATORS[config.op](scope.text(config.left), scope.text(config.right))
     return Outcome(Output(holds), "true" if holds else "false")
 
 
 class LoopConfig(Config):
-    items: Template = ""
+    items: Template = Field("", description="A JSON array, or one item on each line.")
 
 
 @node("loop", "Loop", required=("items",), branches=("body", ""), is_pure=True)
