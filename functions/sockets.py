@@ -37,7 +37,7 @@ def disconnect(event: WebsocketEvent) -> None:
     connections.disconnect(event.connection_id)
 
 
-@on_frame("ping")
+@on_frame("ping", senders=None)
 def ping(frame: Frame) -> None:
     frames.send(frame.sender, "pong", {})
 

@@ -49,6 +49,16 @@ def verify(purpose: str, token: str) -> Document | None:
         return None
 
 
+def claimed_purpose(token: str) -> object:
+    """Unverified. It only says whom to ask."""
+    import jwt
+
+    try:
+        return jwt.decode(token, options={"verify_signature": False}).get("aud")
+    except jwt.InvalidTokenError:
+        return None
+
+
 def digest(token: str) -> str:
     """What is stored in a token's place."""
     return hashlib.sha256(token.encode()).hexdigest()

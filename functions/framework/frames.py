@@ -10,7 +10,7 @@ from pydantic import Field
 
 from chalicelib.core import logs, wire
 from chalicelib.core.caller import Caller
-from chalicelib.core.errors import BadRequest, FikoError
+from chalicelib.core.errors import BadRequest, FikoError, PermissionDenied
 from chalicelib.core.wire import Document
 from chalicelib.identity.connections import service as connections
 from chalicelib.system import failures, frames
@@ -35,6 +35,8 @@ class Frame:
     sender: Listener
     # When the gateway took it, in milliseconds.
     at: float
+    # A guest's.
+    claims: Document
 
     @property
     def conversation_id(self) -> str:
@@ -50,19 +52,27 @@ class _Declared(NamedTuple):
     handler: Callable[..., None]
     audit: str | None
     refused: Refused | None
+    senders: tuple[str, ...] | None
 
 
 FRAMES: dict[str, _Declared] = {}
 
 
-def on_frame(kind: str, *, audit: str | None = None, refused: Refused | None = None) -> Callable[[Handler], Handler]:
+def on_frame(
+    kind: str,
+    *,
+    audit: str | None = None,
+    refused: Refused | None = None,
+    senders: tuple[str, ...] | None = (connections.MEMBER,),
+) -> Callable[[Handler], Handler]:
     """The handler takes the `Frame` and, if it has a parameter of that name, a validated `payload`.
 
-    `refused` hears of each frame of this kind that is answered with an error, whatever the cause.
+    `refused` hears of each frame of this kind that is answered with an error, whatever the cause. `senders` are the kinds
+    of socket that may send it; None is any.
     """
 
     def declare(handler: Handler) -> Handler:
-        FRAMES[kind] = _Declared(handler, audit, refused)
+        FRAMES[kind] = _Declared(handler, audit, refused, senders)
         return handler
 
     return declare
@@ -82,10 +92,13 @@ def receive(sender: Listener, text: str, at: float, request_id: str | None = Non
 def _handle(sender: Listener, envelope: _Envelope, at: float, line: Document) -> None:
     if envelope.type not in FRAMES:
         raise BadRequest(f"type: must be one of {', '.join(sorted(FRAMES))}")
-    handler, action, _ = FRAMES[envelope.type]
+    handler, action, _, senders = FRAMES[envelope.type]
     line["type"] = envelope.type
     installation.prepare()
-    frame = Frame(connections.caller_of(sender), sender, at)
+    caller, kind, claims = connections.sender_of(sender)
+    if senders is not None and kind not in senders:
+        raise PermissionDenied(f"A {kind}'s socket may not send {envelope.type}.")
+    frame = Frame(caller, sender, at, claims)
     with audit.recording(frame.caller, action) if action else nullcontext():
         audit.describe(target=envelope.conversation_id)
         model = handler.__annotations__.get("payload")

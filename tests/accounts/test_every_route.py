@@ -148,7 +148,10 @@ def test_no_route_serves_the_wrong_caller(world, route):
         assert SHARED not in answer.text or who == "another user" or route.path == "/api/audit", who
 
 
-@pytest.mark.parametrize("kind", sorted(FRAMES.keys() - OF_THE_SOCKET))
+@pytest.mark.parametrize(
+    "kind",
+    sorted(kind for kind, declared in FRAMES.items() if kind not in OF_THE_SOCKET and "member" in declared.senders),
+)
 def test_no_frame_serves_the_wrong_caller(world, kind):
     _, ids, callers = world
     for who, client in callers.items():

@@ -2,7 +2,7 @@
 
 from typing import cast
 
-from chalicelib.abilities.voice import recordings
+from chalicelib.abilities.voice import recordings, speaking
 from chalicelib.abilities.voice import store as voice
 from chalicelib.abilities.voice.schemas import RecordingJob, Start
 from chalicelib.assistant.conversations import service as conversations
@@ -23,40 +23,43 @@ def start(caller: Caller, conversation_id: str, sender: Listener, at: float, ask
 
 
 def run(job: RecordingJob) -> None:
-    if (recording := voice.claim(job.recording_id)) is None:
+    if (stopped := voice.claim(job.recording_id)) is None:
         return
-    listener = cast(Listener, recording["listener"])
     try:
-        try:
-            text, milliseconds = recordings.hear(recording)
-        finally:
-            is_wanted = voice.drop({"_id": recording["_id"]})
-        if is_wanted:
-            _send(recording, listener, text, milliseconds)
-    except pulse.Interrupted:
-        frames.send(listener, "error", recordings.lost().detail())
+        with recordings.holding(stopped):
+            _send(stopped, recordings.hear(stopped))
     except Exception as error:
-        frames.send(listener, "error", failures.explain(error).detail())
+        cause = recordings.lost() if isinstance(error, pulse.Interrupted) else failures.explain(error)
+        frames.send(stopped["listener"], "error", cause.detail())
 
 
-def _send(recording: Document, listener: Listener, text: str, milliseconds: int) -> None:
+def _send(stopped: Document, heard: recordings.Heard) -> None:
+    conversation_id, is_told = heard.start["conversationId"], False
+    listener = cast(Listener, stopped["listener"] | {"conversationId": conversation_id})
+
     def tell(*, sent: bool) -> None:
-        words = {"text": text} if text else {}
-        frames.send(listener, "voice.detected", words | {"durationMs": milliseconds, "sent": sent})
+        nonlocal is_told
+        if not is_told:
+            words = {"text": heard.text} if heard.text else {}
+            frames.send(listener, "voice.detected", words | {"durationMs": heard.milliseconds, "sent": sent})
+        is_told = True
 
-    if not text:
-        tell(sent=False)
-        return
-    # Asked again, since the person's access may have ended while the engine worked.
-    caller = connections.caller_of(listener)
-    message = SocketMessage(text=text, blocks=recording["blocks"], detach=recording["detach"])
+    def accepted() -> None:
+        tell(sent=True)
+        if voice.has_begun_since(stopped):
+            # The microphone is open again.
+            speaking.hush(listener)
+
     try:
-        with audit.recording(caller, "message.send"):
-            audit.describe(target=recording["conversationId"], detail="spoken")
-            # Who speaks over a reply means to replace it.
-            turns.stop_and_wait(caller, recording["conversationId"], "barge_in")
-            turns.start(caller, recording["conversationId"], message, listener, accepted=lambda: tell(sent=True))
-    except Exception:
+        if heard.text:
+            # Asked again, since the person's access may have ended while the engine worked.
+            caller = connections.sender_of(listener).caller
+            message = SocketMessage(text=heard.text, blocks=heard.start["blocks"], detach=heard.start["detach"])
+            with audit.recording(caller, "message.send"):
+                audit.describe(target=conversation_id, detail="spoken")
+                # Who speaks over a reply means to replace it.
+                turns.stop_and_wait(caller, conversation_id, "barge_in")
+                turns.start(caller, conversation_id, message, listener, accepted=accepted)
+    finally:
         # The words are not lost with the turn.
         tell(sent=False)
-        raise

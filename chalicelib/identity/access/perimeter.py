@@ -1,12 +1,13 @@
 """Where a request comes from. Without these checks any web page that the user opens could drive their assistant."""
 
 import ipaddress
+from collections.abc import Iterable
 from functools import lru_cache
 from urllib.parse import urlsplit
 
 from chalicelib.adapters import hosting
 from chalicelib.core.config import config, is_loopback
-from chalicelib.core.errors import PermissionDenied, SetupError
+from chalicelib.core.errors import PermissionDenied, SetupError, Unauthorized
 from chalicelib.identity.access.schemas import Arrival
 
 _FORWARDING = frozenset(
@@ -16,19 +17,33 @@ _PORTS = {"http": 80, "https": 443}
 
 
 def check(arrival: Arrival) -> None:
+    check_host(arrival)
+    origin = arrival.headers.get("origin")
+    if origin is not None and not (_is_same_origin(origin, arrival.headers.get("host", "")) or is_listed(origin)):
+        raise PermissionDenied("This Origin is not allowed. CORS_ALLOW_ORIGINS lists the pages that may call Fiko.")
+
+
+def check_host(arrival: Arrival) -> None:
     if config().is_open and not hosting.may_be_open():
         raise SetupError("Here Fiko needs FIKO_API_KEY or FIKO_USERS_ENABLED, and answers nobody until it has one.")
-    host, origin = arrival.headers.get("host", ""), arrival.headers.get("origin")
+    host = arrival.headers.get("host", "")
     if not hosting.checks_host() and not _is_our_host(_site(f"http://{host}")[1]):
         raise PermissionDenied(
             "This Host is not allowed. Use localhost, or set FIKO_PUBLIC_URL, with a key or accounts."
         )
-    if origin is not None and not (_is_same_origin(origin, host) or is_listed(origin)):
-        raise PermissionDenied("This Origin is not allowed. CORS_ALLOW_ORIGINS lists the pages that may call Fiko.")
+
+
+def require_local(arrival: Arrival) -> None:
+    if not is_local(arrival):
+        raise Unauthorized("Without a key or accounts, Fiko answers only programs on its own machine, and no proxy.")
 
 
 def is_listed(origin: str) -> bool:
-    return any(_site(origin) == _site(url) for url in (config().fiko_public_url, *config().cors_allow_origins) if url)
+    return is_among(origin, (config().fiko_public_url, *config().cors_allow_origins))
+
+
+def is_among(origin: str, urls: Iterable[str | None]) -> bool:
+    return any(_site(origin) == _site(url) for url in urls if url)
 
 
 def is_local(arrival: Arrival) -> bool:

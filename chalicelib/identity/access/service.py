@@ -36,12 +36,15 @@ def authenticate(arrival: Arrival) -> Caller:
 def proof_in(arrival: Arrival) -> tokens.Proof | None:
     if not config().fiko_users_enabled:
         return None
-    scheme, _, bearer = arrival.headers.get("authorization", "").partition(" ")
-    token = bearer.strip() if scheme.lower() == "bearer" else None
-    token = token or cookies.token_in(arrival) or arrival.socket_query.get("token")
+    token = bearer_in(arrival) or cookies.token_in(arrival) or arrival.socket_query.get("token")
     if not token and (ticket := arrival.socket_query.get("ticket")):
         return tokens.proof_in_ticket(ticket)
     return tokens.proof_of(token) if token else None
+
+
+def bearer_in(arrival: Arrival) -> str | None:
+    scheme, _, bearer = arrival.headers.get("authorization", "").partition(" ")
+    return bearer.strip() if scheme.lower() == "bearer" else None
 
 
 def ticket(arrival: Arrival) -> Ticket:
@@ -81,10 +84,7 @@ def _operator(arrival: Arrival) -> Caller:
 
 def _named_user(arrival: Arrival) -> Caller:
     if config().is_open:
-        if not perimeter.is_local(arrival):
-            raise Unauthorized(
-                "Without a key or accounts, Fiko answers only programs on its own machine, and no proxy."
-            )
+        perimeter.require_local(arrival)
     elif not _has_shared_key(arrival):
         raise Unauthorized(f"Send Fiko's key in {KEY_HEADER}, or as ?key= on /ws.")
     claimed = arrival.value("x-fiko-user", "user")

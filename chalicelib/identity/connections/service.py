@@ -1,5 +1,6 @@
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from chalicelib.adapters import sockets
 from chalicelib.core.caller import Caller
@@ -9,9 +10,11 @@ from chalicelib.core.wire import Document
 from chalicelib.identity.access import perimeter, tokens
 from chalicelib.identity.access import service as access
 from chalicelib.identity.access.schemas import Arrival
-from chalicelib.identity.connections import store
+from chalicelib.identity.connections import guests, store
 from chalicelib.identity.events import AccessChanged
 from chalicelib.system import events
+
+MEMBER = "member"
 
 _CHECKS_PER_SWEEP = 500
 
@@ -21,28 +24,51 @@ class SocketClosed(events.Event):
     socket_id: str
 
 
+class Sender(NamedTuple):
+    caller: Caller
+    # `MEMBER`, or a guest's kind with the claims that it was admitted with.
+    kind: str
+    claims: Document
+
+
 def connect(socket: sockets.Socket, arrival: Arrival) -> None:
-    perimeter.check(arrival)
-    store.add(socket, access.authenticate(arrival), access.proof_in(arrival))
+    perimeter.check_host(arrival)
+    if config().is_open:
+        perimeter.require_local(arrival)
+    if arrived := guests.arriving(arrival):
+        guest, claims = arrived
+        store.add(socket, guest.caller(claims), {"guest": guest.kind, "claims": claims})
+    else:
+        perimeter.check(arrival)
+        store.add(socket, access.authenticate(arrival), {"proof": access.proof_in(arrival)})
 
 
-def caller_of(socket: sockets.Socket) -> Caller:
+def sender_of(socket: sockets.Socket) -> Sender:
     """Each frame is checked and counted as a request is."""
-    caller, proof = _opened_by(socket["id"])
+    opener, proof = _opened_by(socket["id"])
+    if opener.kind != MEMBER:
+        return opener._replace(caller=guests.GUESTS[opener.kind].caller(opener.claims))
     if proof:
-        return tokens.admit(proof, caller.team_id)
+        return opener._replace(caller=tokens.admit(proof, opener.caller.team_id))
     if config().fiko_users_enabled:
         access.count_shared_key()
-    return caller
+    return opener
 
 
 # Who opened a socket never changes.
 @lru_cache(maxsize=4096)
-def _opened_by(socket_id: str) -> tuple[Caller, tokens.Proof | None]:
+def _opened_by(socket_id: str) -> tuple[Sender, tokens.Proof | None]:
     record = store.find(socket_id)
     if record is None:
         raise Unauthorized("This connection is no longer known. Connect again.")
-    return Caller.from_document(record["caller"]), record["proof"] and tokens.Proof(*record["proof"])
+    opener = Sender(Caller.from_document(record["caller"]), record.get("guest", MEMBER), record.get("claims", {}))
+    return opener, tokens.Proof(*record["proof"]) if record.get("proof") else None
+
+
+def close_unwelcome_guests(subject: str) -> None:
+    """After a change to what their tokens name in `sub`."""
+    for record in store.open_for(subject):
+        _close_unless_welcome(record)
 
 
 def disconnect(socket_id: str) -> None:
@@ -71,7 +97,9 @@ def _close_unwelcome(event: AccessChanged) -> None:
 
 def _close_unless_welcome(record: Document) -> None:
     try:
-        if record["proof"]:
+        if "guest" in record:
+            guests.GUESTS[record["guest"]].caller(record["claims"])
+        elif record["proof"]:
             tokens.look_up(tokens.Proof(*record["proof"]), record["teamId"])
     except (Unauthorized, NotFound):
         sockets.gateway_of(_socket(record)).close(record["_id"])

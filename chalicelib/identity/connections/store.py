@@ -13,6 +13,7 @@ CONNECTIONS = Collection(
     "connections",
     Owner.INSTALLATION,
     IndexModel("userId"),
+    IndexModel("claims.sub", sparse=True),
     IndexModel("checkedAt", sparse=True),
     IndexModel("expiresAt", sparse=True, expireAfterSeconds=0),
 )
@@ -22,9 +23,14 @@ _RECHECK_SECONDS = 50
 _OPEN = {"checkedAt": {"$exists": True}}
 
 
-def add(socket: Socket, caller: Caller, proof: tuple[str, ...] | None) -> None:
-    record = {"_id": socket["id"], "gateway": socket["gateway"], "caller": caller.to_document(), "proof": proof}
-    CONNECTIONS.table.insert_one(record | caller.own | {"checkedAt": clock.now()})
+def add(socket: Socket, caller: Caller, admission: Document) -> None:
+    record = {
+        "_id": socket["id"],
+        "gateway": socket["gateway"],
+        "caller": caller.to_document(),
+        "userId": caller.user_id,
+    }
+    CONNECTIONS.table.insert_one(record | caller.team | admission | {"checkedAt": clock.now()})
 
 
 def find(socket_id: str) -> Document | None:
@@ -52,3 +58,7 @@ def least_lately_checked(limit: int) -> list[Document]:
 
 def open_of(user_ids: list[str]) -> list[Document]:
     return list(CONNECTIONS.table.find(_OPEN | {"userId": {"$in": user_ids}}))
+
+
+def open_for(subject: str) -> list[Document]:
+    return list(CONNECTIONS.table.find(_OPEN | {"claims.sub": subject}))
