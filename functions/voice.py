@@ -11,7 +11,7 @@ from functions.framework.jobs import consume
 blueprint = Blueprint(__name__)
 
 
-@on_frame("voice.start")
+@on_frame("voice.start", refused=recordings.spoil)
 def start(frame: Frame, payload: Start) -> None:
     dictation.start(frame.caller, frame.conversation_id, frame.sender, frame.at, payload)
 

@@ -17,8 +17,8 @@ _MAX_ANSWER_BYTES = 16 * 1024 * 1024
 # OpenAI goes by a file's name, and knows these only so.
 _SUFFIXES = {"webm": ".webm", "ogg": ".ogg", "mp4": ".mp4", "m4a": ".m4a", "x-m4a": ".m4a", "wav": ".wav"}
 _REFUSED_FILE = (400, 413, 415, 422)
-# Whisper's own threshold.
-_NO_SPEECH = 0.6
+# Whisper's own thresholds: silence is likely, and the words are not.
+_NO_SPEECH, _UNSURE = 0.6, -1.0
 _WINDOW_A_SECOND, _WINDOW_MARGIN, _LEAST_WINDOW, _WHOLE_WINDOW = 50, 128, 384, 1500
 
 
@@ -37,6 +37,7 @@ class Transcript:
 class _Segment(TypedDict, total=False):
     text: str
     no_speech_prob: float | None
+    avg_logprob: float | None
 
 
 class _Heard(TypedDict, total=False):
@@ -140,7 +141,11 @@ def _call(
 def _spoken(heard: _Heard) -> str:
     if not (segments := heard.get("segments")):
         return heard["text"]
-    return "".join(each.get("text", "") for each in segments if (each.get("no_speech_prob") or 0) <= _NO_SPEECH)
+    return "".join(each.get("text", "") for each in segments if not _is_silence(each))
+
+
+def _is_silence(segment: _Segment) -> bool:
+    return (segment.get("no_speech_prob") or 0) > _NO_SPEECH and (segment.get("avg_logprob") or 0) <= _UNSURE
 
 
 def _excerpt(data: bytes) -> str:

@@ -3,7 +3,23 @@
 import re
 
 # A lone letter or a short capitalised word before a dot is mostly an initial or a title.
-_ABBREVIATIONS = (r"[^\W\d]", "[A-Z][a-z]", "Mrs", "Prof", "Doç", "Yrd", "Fig", "vs", "örn", "bkz", "вул", "проф")
+_ABBREVIATIONS = (
+    r"[^\W\d]",
+    "[A-Z][a-z]",
+    "Mrs",
+    "Prof",
+    "Doç",
+    "Yrd",
+    "Uzm",
+    "Öğr",
+    "Gör",
+    "Fig",
+    "vs",
+    "örn",
+    "bkz",
+    "вул",
+    "проф",
+)
 FULL_STOP = r"\." + "".join(rf"(?<!\b{each}\.)" for each in _ABBREVIATIONS)
 CLOSERS = r"[\"'”’»)\]」』）]{0,3}"
 LOWER_CASE = "a-zß-öø-ÿğışа-џґ"

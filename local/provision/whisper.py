@@ -8,6 +8,7 @@ from pathlib import Path
 
 import psutil
 
+from chalicelib.abilities.voice.schemas import LONGEST_SECONDS
 from chalicelib.core.errors import SetupError
 from local.provision import conda, conversion
 from local.provision.children import Child
@@ -55,9 +56,11 @@ _MODELS = {
 }
 
 # The server runs `ffmpeg -i UPLOAD …` from its PATH, and finds this. A playlist would make ffmpeg open other files,
-# so only recordings pass. The server itself leaves behind an upload that fails.
-_FFMPEG = """#!/bin/sh
-"$FFMPEG" -loglevel error -protocol_whitelist file -format_whitelist matroska,mov,ogg,wav,mp3,aac,flac "$@" && exit
+# so only recordings pass. A small file can hold hours, so it is read only until it is plainly too long. The server
+# itself leaves behind an upload that fails.
+_FFMPEG = f"""#!/bin/sh
+"$FFMPEG" -loglevel error -protocol_whitelist file -format_whitelist matroska,mov,ogg,wav,mp3,aac,flac \\
+  -t {LONGEST_SECONDS + 5} "$@" && exit
 [ "$1" = -i ] && rm -f -- "$2" "$2_temp.wav"
 exit 1
 """

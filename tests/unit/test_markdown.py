@@ -100,6 +100,12 @@ def test_a_finished_block_is_not_parsed_again(monkeypatch):
             ["Plan", "Mix it.", "Well now", "Use the pan", "oil"],
         ),
         ("Run:\n```sh\nrm. This. File\n```\nDone ![a cat](u) at https://x.y/z.", ["Run:", "Done at ."]),
+        ("1945.", ["1945"]),
+        ("1.", ["1"]),
+        ("So 2*3 or 2 * 3, `a[0]`, `<div>`, a<b and c>d <i>x</i>", ["So 2*3 or 2 * 3, a 0 , <div>, a<b and c>d x"]),
+        ("Şimdi 1. Dünya Savaşı. Uzm. Ali", ["Şimdi 1. Dünya Savaşı.", "Uzm. Ali"]),
+        ("Look ![A cat. On a mat](u) at www.x.y/a now\n\n<pre>\nx = 1\n</pre>", ["Look at now"]),
+        ("见https://x.y/a。好", ["见。", "好"]),
         ("你好。再见！", ["你好。", "再见！"]),
     ],
 )
@@ -125,4 +131,4 @@ def test_every_word_is_said_once_and_in_order(pieces):
 
 @given(pieces)
 def test_no_markup_is_said(pieces):
-    assert not set("".join(spoken(pieces))) & set("*`|")
+    assert not set("".join(spoken(pieces))) & set("`|[]")

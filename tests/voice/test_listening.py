@@ -8,7 +8,7 @@ import pytest
 
 from chalicelib.abilities.voice.schemas import MAX_BYTES
 from chalicelib.core import clock
-from tests.support.client import Client
+from tests.support.client import Client, Frames
 from tests.support.scripted_ollama import Hold
 from tests.support.server import eventually
 from tests.support.voice import chunk, dictate, form_of, said, transcribe
@@ -19,7 +19,10 @@ def error_of(socket):
 
 
 def is_clean(fiko):
-    return not (fiko.db.recordings.count_documents({}) or fiko.db.recording_chunks.count_documents({}))
+    return not (
+        fiko.db.recording_marks.count_documents({"aliveAt": {"$exists": True}})
+        or fiko.db.recording_chunks.count_documents({})
+    )
 
 
 def test_a_recording_becomes_a_message(fiko, me, socket, chat, engines):
@@ -35,23 +38,16 @@ def test_a_recording_becomes_a_message(fiko, me, socket, chat, engines):
     assert [text for _, text, _ in me.history(chat)] == ["bugün hava nasıl", "You said: bugün hava nasıl"]
     form = form_of(engines.requests[-1])
     assert (form["file"].get_filename(), form["language"].get_content()) == ("speech.webm", "auto")
-    assert is_clean(fiko)
+    eventually(lambda: is_clean(fiko))
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_numbered_chunks_join_in_order_however_they_come(socket, chat, seed):
     words = ["one ", "two ", "three ", "four ", "five"]
-    steps = (
-        [*enumerate(words), (2, words[2]), "stop"]
-        if seed == 0
-        else random.Random(seed).sample([*enumerate(words), "stop"], 6)
-    )
     socket.send("voice.start", chat)
-    for step in steps:
-        if step == "stop":
-            socket.send("voice.stop", chat, chunks=len(words))
-        else:
-            chunk(socket, chat, step[1].encode(), seq=step[0])
+    for seq, word in random.Random(seed).sample([*enumerate(words), (2, words[2])], 6):
+        chunk(socket, chat, word.encode(), seq=seq)
+    socket.send("voice.stop", chat, chunks=len(words))
     assert socket.until().one("voice.detected")["text"] == "".join(words)
 
 
@@ -73,7 +69,8 @@ def test_a_recording_that_is_not_whole_is_an_error(fiko, me, socket, chat, engin
     socket.send("voice.stop", chat, **stop)
     error = error_of(socket)
     assert error["code"] == "bad_request" and cause in error["message"]
-    assert (engines.requests, me.history(chat), is_clean(fiko)) == ([], [], True)
+    assert (engines.requests, me.history(chat)) == ([], [])
+    eventually(lambda: is_clean(fiko))
 
 
 @pytest.mark.parametrize(
@@ -97,10 +94,36 @@ def test_silence_sends_nothing(me, socket, chat, heard):
     assert ("text" in detected, detected["sent"], me.history(chat)) == (False, False, [])
 
 
-def test_words_that_the_engine_doubts_are_silence(socket, chat, engines):
-    engines.on("/inference", {"text": "you", "duration": 3.2, "segments": [{"text": "you", "no_speech_prob": 0.9}]})
+def test_only_words_that_the_engine_doubts_are_silence(socket, chat, engines):
+    segments = [
+        {"text": text, "no_speech_prob": 0.9, "avg_logprob": sure} for text, sure in (("Do not", -0.1), (" you", -1.2))
+    ]
+    engines.on("/inference", {"text": "Do not you", "duration": 3.2, "segments": segments})
     dictate(socket, chat, b"hiss")
-    assert socket.until("voice.detected").one("voice.detected") == {"durationMs": 3200, "sent": False}
+    assert socket.until().one("voice.detected") == {"text": "Do not", "durationMs": 3200, "sent": True}
+
+
+def test_a_refused_start_does_not_join_two_recordings(socket, chat):
+    socket.send("voice.start", chat)
+    chunk(socket, chat, b"abandoned")
+    dictate(socket, chat, b"new", mime="")
+    assert [error_of(socket)["code"] for _ in range(2)] == ["bad_request"] * 2
+
+
+def test_messages_keep_the_order_of_speaking_and_nothing_is_said_into_an_open_microphone(me, socket, chat, engines):
+    second_is_heard = threading.Event()
+
+    def slow_at_first(request):
+        second_is_heard.set() if b"second" in request.body else second_is_heard.wait() and time.sleep(0.2)
+        return transcribe(request)
+
+    engines.routes["/inference"] = slow_at_first
+    socket.send("tts.mode", enabled=True)
+    for words in (b"first", b"second"):
+        dictate(socket, chat, words, size=10)
+    frames = Frames(socket.until("tts.done") + socket.until("tts.done"))
+    assert [text for role, text, _ in me.history(chat) if role == "user"] == ["first", "second"]
+    assert said(frames) == ["You said: second"]
 
 
 def test_it_needs_a_start_in_ones_own_conversation(socket, chat, stranger):
@@ -124,8 +147,8 @@ def test_the_size_limit_from_both_sides(socket, chat, engines):
 @pytest.mark.parametrize(("seconds", "kind"), [(300, "voice.detected"), (310, "error")])
 def test_the_length_limit_from_both_sides(fiko, socket, chat, engines, seconds, kind):
     socket.send("voice.start", chat)
-    started = eventually(lambda: fiko.db.recordings.find_one({"conversationId": chat}))
-    fiko.db.recordings.update_one(started, {"$inc": {"startedAt": -1000 * seconds}})
+    started = eventually(lambda: fiko.db.recording_marks.find_one({"conversationId": chat}))
+    fiko.db.recording_marks.update_one(started, {"$inc": {"at": -1000 * seconds}})
     chunk(socket, chat, b" ")
     socket.send("voice.stop", chat)
     answers = [socket.until(kind)[0] for _ in range(2 if kind == "error" else 1)]
@@ -189,9 +212,8 @@ def test_the_sweep_tells_of_a_dead_worker(fiko, socket, chat, engines):
     engines.hang("/inference")
     dictate(socket, chat, b"lost")
     eventually(lambda: engines.requests)
-    fiko.db.recording_chunks.update_many({}, {"$set": {"recordingId": "rec_dead"}})
-    dead = fiko.db.recordings.find_one_and_delete({"conversationId": chat})
-    fiko.db.recordings.insert_one(dead | {"_id": "rec_dead", "aliveAt": clock.now() - timedelta(minutes=1)})
+    dead = fiko.db.recording_marks.find_one_and_delete({"listener.conversationId": chat})
+    fiko.db.recording_marks.insert_one(dead | {"_id": "rec_dead", "aliveAt": clock.now() - timedelta(minutes=1)})
     assert (
         fiko.python("import app; from chalicelib.abilities.voice import recordings; recordings.sweep()").returncode == 0
     )
@@ -199,24 +221,18 @@ def test_the_sweep_tells_of_a_dead_worker(fiko, socket, chat, engines):
     eventually(lambda: is_clean(fiko))
 
 
-def test_frames_handled_backwards_by_separate_functions(fiko, me, socket, chat):
+@pytest.mark.parametrize("seed", range(4))
+def test_frames_handled_in_any_order_by_separate_functions(fiko, me, socket, chat, seed):
     """As on AWS: no order between calls, and only the gateway's clock to go by."""
     socket.send("ping")
     socket.until("pong")
     record = fiko.db.connections.find_one({"userId": me.headers["X-Fiko-User"]})
-    frames = [
-        ("voice.start", {}),
-        ("voice.audio", {"data": "aW4g"}),
-        ("voice.audio", {"data": "b3JkZXI="}),
-        ("voice.stop", {"chunks": 2}),
-    ]
-    context = {
-        "connectionId": record["_id"],
-        "gatewayUrl": record["gateway"],
-        "domainName": "",
-        "stage": "",
-        "apiId": "",
-    }
+    frames = [("voice.start", {}), ("voice.audio", {"data": "bm8h", "seq": 0})]
+    for pieces in (["aW4g", "b3JkZXI="], ["YW5k", "IHRoZW4="]):
+        audio = [("voice.audio", {"data": data, "seq": seq}) for seq, data in enumerate(pieces)]
+        frames += [("voice.start", {}), *audio, ("voice.stop", {"chunks": 2})]
+    context = {"connectionId": record["_id"], "gatewayUrl": record["gateway"]}
+    context |= {"domainName": "", "stage": "", "apiId": ""}
     events = [
         {
             "requestContext": context | {"requestTimeEpoch": int(time.time() * 1000) + at},
@@ -224,14 +240,24 @@ def test_frames_handled_backwards_by_separate_functions(fiko, me, socket, chat):
         }
         for at, (kind, payload) in enumerate(frames)
     ]
+    # One recording after the other, each with its frames shuffled.
+    chance = random.Random(seed)
+    shuffled = [*events[:2], *chance.sample(events[2:6], 4), *chance.sample(events[6:], 4)]
     code = (
-        "import app, json, sys, threading, time; from chalicelib.adapters import sockets\n"
+        "import app, json, sys, threading, time\n"
+        "from chalicelib.adapters import queues, sockets\n"
+        "from chalicelib.abilities.voice import recordings, schemas\n"
+        "from chalicelib.assistant.turns import dictation\n"
+        "start = lambda work, *given: threading.Thread(target=work, args=given).start()\n"
         "sockets.keeps_order = lambda _: False\n"
-        "for event in json.loads(sys.argv[1])[::-1]:\n"
-        "    threading.Thread(target=app.message, args=(event, None)).start(); time.sleep(0.1)"
+        "class Queue:\n"
+        "    send = lambda job: start(dictation.run, schemas.RecordingJob(**job))\n"
+        "recordings.TRANSCRIPTIONS = Queue\n"
+        "for event in json.loads(sys.argv[1]):\n"
+        "    start(app.message, event, None); time.sleep(0.05)"
     )
-    assert fiko.python(code, json.dumps(events)).returncode == 0
-    assert socket.until().one("voice.detected")["text"] == "in order"
+    assert fiko.python(code, json.dumps(shuffled)).returncode == 0
+    assert [text for role, text, _ in me.history(chat) if role == "user"] == ["in order", "and then"]
 
 
 def test_engines_with_openais_api(make_fiko, engines):

@@ -1,7 +1,9 @@
 import re
+import subprocess
 
 import pytest
 
+from local.provision import conda
 from tests.support.speech_engines import real_engines
 from tests.support.voice import dictate, samples_of, wav
 
@@ -38,9 +40,12 @@ def test_speech_in_and_speech_out(socket, chat, real, container):
     assert words(socket.until("voice.detected", 120).one("voice.detected")["text"])[-3:] == ["in", "london", "today"]
 
 
-def test_silence_and_a_broken_file(me, socket, chat, real):
+def test_silence_a_broken_file_and_an_hour_in_a_small_one(me, socket, chat, real):
     dictate(socket, chat, real.webm(wav(bytes(2 * 22050 * 3))), size=4000)
     assert socket.until("voice.detected", 120).one("voice.detected")["sent"] is False
     dictate(socket, chat, b"this is no audio")
     assert socket.until("error", 120).one("error")["code"] == "bad_request"
+    hour = [conda.FFMPEG.path, "-v", "error", "-f", "lavfi", "-i", "anullsrc=r=8000", "-t", "3600", "-f", "flac", "-"]
+    dictate(socket, chat, subprocess.check_output(hour), size=90_000, mime="audio/flac")
+    assert socket.until("error", 120).one("error")["code"] == "too_large"
     assert me.history(chat) == []

@@ -21,10 +21,11 @@ def clips(audio: Audio) -> Iterator[Audio]:
             raise ModelFault(f"The speech engine sent {audio.mime} that is too large for a message. It must send WAV.")
         yield audio
         return
+    file = io.BytesIO(audio.data)
     try:
-        with wave.open(io.BytesIO(audio.data)) as whole:
-            # A streamed file's header gives no true length.
-            form, samples = whole.getparams(), whole.readframes(len(audio.data))
+        with wave.open(file) as whole:
+            # A streamed file's header gives no true length: it is 0, or the largest there is.
+            form, samples = whole.getparams(), whole.readframes(len(audio.data)) if whole.getnframes() else file.read()
     except (wave.Error, EOFError) as error:
         raise ModelFault(f"The speech engine sent a WAV file that cannot be read: {error}") from None
     frame = form.nchannels * form.sampwidth

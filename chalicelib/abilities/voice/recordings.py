@@ -1,14 +1,17 @@
 """A recording arrives as frames that may be handled in any order, and leaves as words."""
 
 import re
+import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 from chalicelib.abilities.voice import engines, speaking, store
-from chalicelib.abilities.voice.schemas import MAX_BYTES, MAX_CHUNKS, MAX_SECONDS, Chunk, Start, Stop
+from chalicelib.abilities.voice.schemas import LONGEST_SECONDS, MAX_BYTES, MAX_CHUNKS, MAX_SECONDS, Chunk, Start, Stop
 from chalicelib.adapters import sockets, speech
 from chalicelib.adapters.queues import Queue
-from chalicelib.core import leases, pulse, wakeups
+from chalicelib.core import leases, pulse
 from chalicelib.core.errors import BadRequest, FikoError, TooLarge, TooManyAtOnce, Unavailable
 from chalicelib.core.wire import Document
 from chalicelib.identity.connections.service import SocketClosed
@@ -20,73 +23,92 @@ TRANSCRIPTIONS = Queue("transcriptions", redeliver=False)
 MAX_WAITING = 4
 # How long a frame that was sent earlier may take to be handled; a cold function is the slow case.
 _LATE_SECONDS, _LOOK_SECONDS = 3.0, 0.1
-# A client stops its recorder at the limit, and its last chunk still has to travel.
-_GRACE_SECONDS = 5
 # What Whisper writes for silence and noise: [BLANK_AUDIO], (wind blowing), *music*, ♪.
 _NOT_SPEECH = re.compile(r"\[[^\[\]]*\]|♪")
 _ONLY_NOISE = re.compile(r"(?:\([^()]*\)|\*[^*]*\*|\W)*+")
 
 
+class Heard(NamedTuple):
+    start: Document
+    # Empty for silence.
+    text: str
+    milliseconds: int
+
+
 def start(sender: Listener, at: float, asked: Start) -> None:
     speaking.hush(sender)
     engines.require(engines.listening())
-    store.begin(sender["id"], at, {"conversationId": sender["conversationId"]} | asked.model_dump())
+    store.add_start(sender["id"], at, {"conversationId": sender["conversationId"]} | asked.model_dump())
 
 
 def add(sender: Listener, at: float, chunk: Chunk) -> None:
-    recording = _open_at(sender, at, chunk.seq)
-    if "error" in recording:
+    begun = _open_at(sender, at)
+    if _is_over_limit(begun):
         # It was answered once, and will be again at the stop. A recorder sends several chunks a second.
         return
-    _check_length((at - recording["startedAt"]) / 1000 - _GRACE_SECONDS)
-    counted = store.add_chunk(recording, at, chunk.seq, chunk.data)
-    if counted and (counted["bytes"] > MAX_BYTES or counted["count"] > MAX_CHUNKS):
+    _check_length((at - begun["at"]) / 1000)
+    if _is_over_limit(store.count(begun, len(chunk.data)) or begun):
         raise TooLarge(f"A recording may have {MAX_BYTES} bytes, in {MAX_CHUNKS} chunks.")
+    store.add_chunk(sender["id"], at, chunk.model_dump())
 
 
 def spoil(sender: Listener, at: float, error: FikoError) -> None:
-    """A chunk was refused, so the rest would be garbled."""
-    recording = store.at(sender["id"], at)
-    if recording and recording.get("stoppedAt", at) >= at:
-        store.spoil(recording["_id"], error.detail())
+    """A frame was refused, so what came before and after it must not be joined."""
+    begun = store.open_at(sender["id"], at)
+    if begun and begun["count"] <= MAX_CHUNKS + 1:
+        store.count(begun, 0)
+        store.add_chunk(sender["id"], at, {"error": error.detail()})
 
 
 def stop(sender: Listener, at: float, asked: Stop) -> None:
-    recording = _open_at(sender, at, None)
-    is_crowded = store.count_stopped(sender["id"]) >= MAX_WAITING
-    if asked.discard or is_crowded or "error" in recording:
-        store.drop({"_id": recording["_id"]})
-        if asked.discard:
-            return
-        _check_whole(recording)
+    fields = {"expected": asked.chunks, "listener": sender, "detach": _open_at(sender, at)["detach"]}
+    is_job = not asked.discard and store.count_pending(sender["id"], at) < MAX_WAITING
+    stopped = store.add_stop(sender["id"], at, fields, is_job=is_job)
+    if is_job:
+        TRANSCRIPTIONS.send({"recordingId": stopped["_id"]})
+        return
+    store.finish(stopped)
+    if not asked.discard:
         raise TooManyAtOnce(f"{MAX_WAITING} recordings are still being transcribed.")
-    listener = {**sender, "conversationId": recording["conversationId"]}
-    if store.stop(recording["_id"], at, {"expected": asked.chunks, "listener": listener}):
-        TRANSCRIPTIONS.send({"recordingId": recording["_id"]})
 
 
-def hear(recording: Document) -> tuple[str, int]:
-    """The words of a claimed recording, empty for silence, and its length in milliseconds."""
+@contextmanager
+def holding(stopped: Document) -> Iterator[None]:
+    """For the worker that claimed it. Its end lets the socket's next recording be sent."""
+    try:
+        with pulse.during(leases.renewing(lambda: _renew(stopped))):
+            yield
+    finally:
+        store.finish(stopped)
 
-    def renew() -> None:
-        if not store.renew(recording["_id"]):
-            raise pulse.Interrupted("disconnected")
 
-    with pulse.during(leases.renewing(renew)):
-        heard = speech.transcribe(speech.Audio(_joined(recording), recording["mime"]), MAX_SECONDS + _GRACE_SECONDS)
-    seconds = heard.seconds or (recording["stoppedAt"] - recording["startedAt"]) / 1000
-    if heard.seconds:
-        _check_length(heard.seconds - _GRACE_SECONDS)
+def hear(stopped: Document) -> Heard:
+    """It returns only when the socket's earlier recordings are done with, so that messages keep their order."""
+    begun = _settled(stopped)
+    chunks = _in_order(store.chunks(begun, stopped, with_data=True), stopped["expected"])
+    if not (audio := b"".join(chunk["data"] for chunk in chunks)):
+        raise BadRequest("The recording has no audio.")
+    heard = speech.transcribe(speech.Audio(audio, begun["mime"]), LONGEST_SECONDS)
+    _check_length(heard.seconds or 0)
+    while store.count_pending(stopped["socketId"], stopped["at"]):
+        pulse.wait(threading.Event(), _LOOK_SECONDS)
+    _renew(stopped)
+    milliseconds = heard.seconds * 1000 if heard.seconds else stopped["at"] - begun["at"]
     text = " ".join(_NOT_SPEECH.sub(" ", heard.text).split())
-    return "" if _ONLY_NOISE.fullmatch(text) else text, round(seconds * 1000)
+    return Heard(begun, "" if _ONLY_NOISE.fullmatch(text) else text, round(milliseconds))
+
+
+def _renew(stopped: Document) -> None:
+    if not store.renew(stopped):
+        raise pulse.Interrupted("disconnected")
 
 
 def sweep() -> None:
-    for recording in store.gone_quiet():
-        if not recording["claimed"]:
-            TRANSCRIPTIONS.send({"recordingId": recording["_id"]})
-        elif store.drop({"_id": recording["_id"], "aliveAt": recording["aliveAt"]}):
-            frames.send(recording["listener"], "error", lost().detail())
+    for stopped in store.gone_quiet():
+        if not stopped["claimed"]:
+            TRANSCRIPTIONS.send({"recordingId": stopped["_id"]})
+        elif store.finish(stopped):
+            frames.send(stopped["listener"], "error", lost().detail())
 
 
 def lost() -> FikoError:
@@ -96,66 +118,63 @@ def lost() -> FikoError:
 @events.on(SocketClosed)
 def _drop_with_socket(event: SocketClosed) -> None:
     if engines.is_on(engines.listening()):
-        store.drop({"socketId": event.socket_id, "$or": [{"stoppedAt": None}, {"detach": False}]})
+        store.drop_all_of(event.socket_id)
 
 
-def _open_at(sender: Listener, at: float, seq: int | None) -> Document:
+def _open_at(sender: Listener, at: float) -> Document:
     engines.require(engines.listening())
-    deadline = time.monotonic() + (0 if sockets.keeps_order(sender) else _LATE_SECONDS)
-    while True:
-        found = store.at(sender["id"], at)
-        if found and (found.get("stoppedAt", at) >= at or (seq is not None and seq < (found["expected"] or 0))):
-            if sender.get("conversationId", found["conversationId"]) != found["conversationId"]:
-                raise BadRequest("conversationId: the recording was started in another conversation")
-            return found
+    deadline = _late(sender)
+    while (begun := store.open_at(sender["id"], at)) is None:
         if time.monotonic() >= deadline:
-            raise BadRequest("No recording is in progress. Send voice.start first.")
+            raise _not_begun()
         time.sleep(_LOOK_SECONDS)
+    return begun
 
 
-def _joined(recording: Document) -> bytes:
-    expected = recording["expected"]
-    # Uncounted chunks may still be on their way only where the gateway keeps no order.
-    is_settled = expected is None and sockets.keeps_order(recording["listener"])
-    deadline = time.monotonic() + (0 if is_settled else _LATE_SECONDS)
-    with wakeups.expecting(recording["_id"]) as added:
-        while (now := store.find(recording["_id"])) and "error" not in now and time.monotonic() < deadline:
-            if expected is not None and now["count"] >= expected:
-                break
-            pulse.wait(added, _LOOK_SECONDS)
-    chunks = store.chunks(recording["_id"])
-    if (now := store.find(recording["_id"])) is None:
-        raise pulse.Interrupted("disconnected")
-    _check_whole(now)
-    if not (data := b"".join(chunk["data"] for chunk in _in_order(chunks, expected))):
-        raise BadRequest("The recording has no audio.")
-    return data
+def _settled(stopped: Document) -> Document:
+    """Its start, once the frames that were sent before the stop have been handled. The start may be one of them."""
+    deadline, expected = _late(stopped["listener"]), stopped["expected"]
+    while begun := store.open_at(stopped["socketId"], stopped["at"]):
+        if time.monotonic() >= deadline:
+            return begun
+        if expected is not None:
+            with suppress(BadRequest):
+                _in_order([each | {"data": b""} for each in store.chunks(begun, stopped, with_data=False)], expected)
+                return begun
+        pulse.wait(threading.Event(), _LOOK_SECONDS)
+    raise _not_begun()
+
+
+def _late(sender: Listener) -> float:
+    return time.monotonic() + (0 if sockets.keeps_order(sender) else _LATE_SECONDS)
+
+
+def _not_begun() -> FikoError:
+    return BadRequest("No recording is in progress. Send voice.start first.")
 
 
 def _in_order(chunks: list[Document], expected: int | None) -> list[Document]:
+    if error := next((chunk["error"] for chunk in chunks if "error" in chunk), None):
+        kind = TooLarge if error["code"] == TooLarge.code else BadRequest
+        raise kind(f"The recording was dropped, since a part of it was refused: {error['message']}")
     numbered = {chunk["seq"]: chunk for chunk in chunks if chunk["seq"] is not None}
     if numbered:
         if any(numbered.get(chunk["seq"], {}).get("data") != chunk["data"] for chunk in chunks):
             raise BadRequest("seq: give every chunk of a recording its own number, or give none.")
-        with suppress(StopIteration):
-            missing = next(seq for seq in range(max(expected or 0, max(numbered) + 1)) if seq not in numbered)
-            raise BadRequest(f"Chunk {missing} of the recording is missing. Record it again.")
+        if missing := set(range(max(expected or 0, max(numbered) + 1))) - numbered.keys():
+            raise BadRequest(f"Chunk {min(missing)} of the recording is missing. Record it again.")
         chunks = [numbered[seq] for seq in range(len(numbered))]
     elif len({chunk["at"] for chunk in chunks}) < len(chunks):
         raise BadRequest("Chunks arrived together, so their order is unknown. Number them with seq.")
-    else:
-        chunks.sort(key=lambda chunk: chunk["at"])
     if expected is not None and len(chunks) != expected:
         raise BadRequest(f"The recording should have {expected} chunks, and has {len(chunks)}. Record it again.")
-    return chunks
+    return chunks if numbered else sorted(chunks, key=lambda chunk: chunk["at"])
 
 
-def _check_whole(recording: Document) -> None:
-    if error := recording.get("error"):
-        kind = TooLarge if error["code"] == TooLarge.code else BadRequest
-        raise kind(f"The recording was dropped, since a chunk was refused: {error['message']}")
+def _is_over_limit(begun: Document) -> bool:
+    return bool(begun["bytes"] > MAX_BYTES or begun["count"] > MAX_CHUNKS)
 
 
 def _check_length(seconds: float) -> None:
-    if seconds > MAX_SECONDS:
+    if seconds > LONGEST_SECONDS:
         raise TooLarge(f"A recording may last {MAX_SECONDS} seconds.")

@@ -6,6 +6,8 @@ from pydantic import BeforeValidator, Field
 from chalicelib.core.wire import Input
 
 MAX_BYTES, MAX_SECONDS, MAX_CHUNKS = 12 * 1024 * 1024, 300, 20_000
+# A client stops its recorder at the limit, and its last chunk still has to travel.
+LONGEST_SECONDS = MAX_SECONDS + 5
 
 
 def _decoded(text: object) -> bytes:

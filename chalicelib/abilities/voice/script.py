@@ -9,11 +9,18 @@ from chalicelib.core.markdown.parsing import Block, Growing, Token
 # Engines refuse or crawl through long texts, and the listener waits for the first.
 MAX_CHARS = 300
 
-_UNSPOKEN = ("CodeBlock", "Image")
+_UNSPOKEN = ("CodeBlock", "HtmlBlock", "Image")
 _INLINE = ("Emphasis", "Strong", "Strikethrough", "Link", "TableCell", "Image")
-# Marks that are still open, which the parser takes for text; tags; and addresses.
-_NOT_WORDS = re.compile(r"[*`\[\]|]+|~~|(?<!\w)_+|_+(?!\w)|</?[a-zA-Z][^<>]{0,200}>|\(?https?://[^\s]*[^\s.,;!?]")
-_ORDINAL = re.compile(r"\W*\d+\.\s*")
+# Addresses, and marks that are still open, which the parser takes for text. "2*3" and "2 * 3" are sums.
+_NOT_WORDS = re.compile(
+    r"\(?(?i:https?://|www\.)[!-~]*[0-9A-Za-z/)]|[`|]+|~~"
+    r"|\*{2,}|(?<![\w)*])\*(?!\s)|(?<!\s)\*(?![\w(])|(?<!\w)_+|_+(?!\w)"
+)
+_BRACKETS = str.maketrans("[]", "  ")
+# The parser takes "a<b and c>d" for a tag too.
+_TAG = re.compile(r"</?\w+ ?/?>|<!--.*|.*=.*", re.DOTALL)
+# Turkish and German write any ordinal with a dot, also before a capital.
+_ORDINAL = re.compile(r"\W*\d+\.\s*|.*[çğıöşüÇĞİÖŞÜ].*\s\d{1,3}\.\s*", re.DOTALL)
 _WORD = re.compile(r"[^\W_]")
 _PAUSES = (re.compile(r".{100,}[,;:—，、；：]\s*", re.DOTALL), re.compile(r".+\s", re.DOTALL))
 
@@ -36,8 +43,10 @@ class Script:
             # The last stays open unless what follows it cannot be said, as a code block cannot.
             is_open = bool(growing) and index == len(units) - 1 and _is_last(growing[-1], places[-1])
             at = 0
-            for end in _ends(text + (" " if is_open and self.text.ends_in_space else ""), is_open):
-                taken.append(" ".join(_NOT_WORDS.sub("", text[at:end]).split()).lstrip(", "))
+            # An image that is still being written reads as text.
+            ready = (text + " " * self.text.ends_in_space).partition("![")[0] if is_open else text
+            for end in _ends(ready, is_open):
+                taken.append(" ".join(_NOT_WORDS.sub("", text[at:end]).translate(_BRACKETS).split()).lstrip(", "))
                 at = end
                 self._said = places[min(end, len(text)) - 1]
         return [sentence for sentence in taken if _WORD.search(sentence)]
@@ -54,7 +63,15 @@ def _units(block: Block, said: int) -> Iterator[_Prose]:
     """The unsaid text of each paragraph, heading, item and row."""
     pieces: list[str] = []
     places: list[int] = []
-    hidden = 0
+    hidden, first = 0, block[0]
+    # A reply of "42." is a list to the parser.
+    if (
+        first.name == "List"
+        and first.value is not None
+        and first.start >= said
+        and (first.value != 1 or len(block) == 4)
+    ):
+        yield str(first.value), [first.start + 1] * len(str(first.value))
     for token in block:
         if token.name in _UNSPOKEN:
             hidden += 1 if token.kind == "Start" else -1
@@ -69,7 +86,7 @@ def _units(block: Block, said: int) -> Iterator[_Prose]:
 
 
 def _characters(token: Token) -> Iterator[tuple[str, int]]:
-    if token.kind in ("Text", "Code", "Html"):
+    if token.kind in ("Text", "Code") or (token.kind == "InlineHtml" and not _TAG.fullmatch(token.value)):
         place = token.start
         for character in token.value:
             place += len(character.encode())
