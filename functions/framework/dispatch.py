@@ -44,7 +44,7 @@ def _prefix_of(event: Document) -> str:
     """The context has the path as the client sent it: under a stage's name, or a custom domain's base path."""
     whole, resource = event["requestContext"].get("path") or "", event["requestContext"].get("resourcePath") or ""
     parts = whole.rstrip("/").split("/")
-    return "/".join(parts[: max(0, len(parts) - resource.count("/"))])
+    return "/".join(parts[: max(0, len(parts) - resource.rstrip("/").count("/"))])
 
 
 def respond(routes: dict[str, Route], request: chalice.app.Request) -> chalice.Response:
