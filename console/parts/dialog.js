@@ -36,7 +36,7 @@ export function dialog({ title, isWide }, ...content) {
   document.body.append(element);
   element.showModal();
   /** @type {HTMLElement | null} */ (
-    element.querySelector("form :is(input, textarea, select, button):enabled")
+    element.querySelector("form :is(input, textarea, select, button):enabled:not([readonly])")
   )?.focus();
   return Object.assign(element, { closed, dismiss });
 }
