@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from chalicelib.abilities.tools import builtins, store
@@ -20,12 +21,26 @@ for _module in pkgutil.iter_modules(builtins.__path__, f"{builtins.__name__}."):
 
 _tools: StampedCache[dict[str, Tool]] = StampedCache(50_000, len)
 
+Source = Callable[[Caller, Snapshot], Iterable[Tool]]
+_sources: list[Source] = []
+
+
+def source(more: Source) -> Source:
+    """Lets a feature above add to a caller's tools. A name that is taken stays with the tool that has it.
+
+    It runs for every call and turn, so it should tell from the caller or the snapshot (which has the team's record),
+    with no query, that it has nothing. While a tool is unchanged it should give the same object: prompts are cached
+    by that.
+    """
+    _sources.append(more)
+    return more
+
 
 @dataclass(frozen=True, slots=True)
 class Registry:
     caller: Caller
     policy: Policy
-    # By name: the team's own, oldest first, and then the built-in ones.
+    # By name: the team's own, oldest first, then the built-in ones, then those of each source.
     tools: dict[str, Tool]
 
     def get(self, id_or_name: str) -> Tool:
@@ -58,4 +73,7 @@ def of(caller: Caller, snapshot: Snapshot | None = None) -> Registry:
 
     every = _tools.get(caller.team_id, (stamp, now.version), load)
     mine = {name: tool for name, tool in every.items() if not tool.for_agents or name in (caller.grants or ())}
+    for more in _sources:
+        for tool in more(caller, now):
+            mine.setdefault(tool.name, tool)
     return Registry(caller, permissions.policy_of(caller.user_id, now), mine)

@@ -14,7 +14,7 @@ from chalicelib.system.events import Event
 MAX_TOOLS_PER_TEAM = 500
 MAX_INPUT_BYTES = 2 * 1024 * 1024
 
-Kind = Literal["builtin", "http", "custom"]
+Kind = Literal["builtin", "http", "custom", "connector", "hands"]
 Status = Literal["enabled", "disabled"]
 
 
