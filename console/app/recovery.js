@@ -1,14 +1,13 @@
 /** When access ends while the page is open. It asks over the screen, so that no unsaved work is lost. */
-import { confirm, formDialog } from "../parts/dialog.js";
+import { confirm } from "../parts/dialog.js";
 import { call } from "./api.js";
 import { session, switchTeam } from "./session.js";
-import { KEY_FIELD, tryKey } from "./sign-in.js";
+import { KEY_FIELD, passwordDialog, tryKey } from "./sign-in.js";
 
 let isBusy = false;
-let isTeamLost = false;
 
 export async function recover() {
-  if (isBusy || isTeamLost) return;
+  if (isBusy || session.isLeaving) return;
   isBusy = true;
   // `/api/system` also leaves out the caller over a rate limit or a lost team, which no password mends.
   const status = await call("GET /api/permissions").then(
@@ -22,10 +21,10 @@ export async function recover() {
 
 async function signInAgain() {
   const { user, system } = session;
-  const usual = { action: "Sign in", isFleeting: true };
+  const action = "Sign in";
   if (user) {
-    return formDialog({
-      ...usual,
+    return passwordDialog(user.username, {
+      action,
       title: "Your session has ended",
       about: `Sign in again as ${user.username}, or cancel to start afresh.`,
       fields: [
@@ -35,11 +34,14 @@ async function signInAgain() {
     });
   }
   const title = "The server's key has changed";
-  return system.auth.enabled && formDialog({ ...usual, title, fields: [KEY_FIELD], submit: ({ key }) => tryKey(key) });
+  return (
+    system.auth.enabled &&
+    passwordDialog(session.userId, { action, title, fields: [KEY_FIELD], submit: ({ key }) => tryKey(key) })
+  );
 }
 
 async function leaveTeam() {
-  isTeamLost = true;
+  session.isLeaving = true;
   const title = `You are no longer in ${session.team?.name ?? "this team"}`;
   const text =
     "You were removed, or it was deleted. To copy something from this screen first, cancel, and reload later.";

@@ -14,6 +14,7 @@ export const session = {
   userId: "",
   isAdmin: false,
   managesTeam: false,
+  isLeaving: false,
 };
 
 /**
@@ -69,9 +70,21 @@ export async function switchTeam(team, ...screen) {
   return true;
 }
 
+/**
+ * For a request that gives up this tab's access, so that its socket's closing is not taken for a loss.
+ * @param {Promise<unknown>} request
+ */
+export async function leaving(request) {
+  session.isLeaving = true;
+  await request.catch((error) => {
+    session.isLeaving = false;
+    throw error;
+  });
+}
+
 export async function signOut() {
   if (!(await mayLeave())) return;
-  if (session.user) await call("POST /api/auth/logout");
+  if (session.user) await leaving(call("POST /api/auth/logout"));
   remember({ key: null, user: null, team: null });
   restart();
 }

@@ -1,4 +1,5 @@
 /** Shown only when the server asks for a key or an account, or the address is an invitation. */
+import { formDialog } from "../parts/dialog.js";
 import { fill, h } from "../parts/dom.js";
 import { form } from "../parts/form.js";
 import { button } from "../parts/page.js";
@@ -39,7 +40,17 @@ function show(title, about, ...content) {
     ...content,
   );
   fill(document.body, h("main", { class: "gate" }, box));
-  box.querySelector("input")?.focus();
+  /** @type {HTMLElement | null} */ (box.querySelector("input:required"))?.focus();
+}
+
+/**
+ * A form dialog that tells a password manager whose password it asks for.
+ * @param {string} username
+ * @param {Parameters<typeof formDialog>[0]} options
+ */
+export function passwordDialog(username, options) {
+  const whose = { name: "username", attributes: { autocomplete: "username", readonly: true } };
+  return formDialog({ ...options, fields: [whose, ...options.fields], values: { username }, isFleeting: true });
 }
 
 export function signIn(isNew = false) {
@@ -68,6 +79,7 @@ export const KEY_FIELD = {
   kind: "password",
   required: true,
   hint: "The server's FIKO_API_KEY. It is forgotten when this tab closes.",
+  attributes: { autocomplete: "current-password" },
 };
 
 /**
@@ -84,8 +96,13 @@ export async function tryKey(key) {
 
 function byKey() {
   const fields = [
+    {
+      name: "user",
+      label: "Your name",
+      hint: "Optional. It keeps your conversations apart from others'.",
+      attributes: { autocomplete: "username" },
+    },
     KEY_FIELD,
-    { name: "user", label: "Your name", hint: "Optional. It keeps your conversations apart from others'." },
   ];
   /** @param {{key: string, user: string}} values */
   async function submit({ key, user }) {

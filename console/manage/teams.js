@@ -1,6 +1,6 @@
 /** @import { Schemas } from "../types/api" */
 import { call } from "../app/api.js";
-import { restart, session, switchTeam } from "../app/session.js";
+import { leaving, restart, session, switchTeam } from "../app/session.js";
 import { confirm, formDialog } from "../parts/dialog.js";
 import { h } from "../parts/dom.js";
 import { badge, button, card } from "../parts/page.js";
@@ -42,7 +42,7 @@ async function create() {
 async function leave({ id, name }) {
   const text = "You will need an invitation to come back. Your conversations there are kept until you do.";
   if (!(await confirm({ title: `Leave ${name}?`, text, action: "Leave" }))) return;
-  await call("DELETE /api/teams/{id}/members/{user}", { id, user: session.userId });
+  await leaving(call("DELETE /api/teams/{id}/members/{user}", { id, user: session.userId }));
   await goOnWithout(id);
 }
 
@@ -50,7 +50,7 @@ async function leave({ id, name }) {
 async function erase({ id, name }) {
   const text = "All that it has is deleted for good, every member's conversations included.";
   if (!(await confirm({ title: `Delete ${name}?`, text, action: "Delete", typed: name }))) return;
-  await call("DELETE /api/teams/{id}", { id });
+  await leaving(call("DELETE /api/teams/{id}", { id }));
   await goOnWithout(id);
 }
 

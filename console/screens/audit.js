@@ -19,7 +19,7 @@ async function usernames() {
 
 /** @param {Entry} entry */
 function details(entry) {
-  return button("Whole record", () => dialog({ title: entry.action }, code(entry)), { icon: "more", isBare: true });
+  return button("Details", () => dialog({ title: entry.action }, code(entry)), { kind: "quiet" });
 }
 
 export default async function show() {
@@ -33,7 +33,7 @@ export default async function show() {
   const results = Object.keys(TONES).map((value) => ({ value, label: label(value) }));
   const list = pagedTable({
     load: (query) => call("GET /api/audit", { query }),
-    search: "Action, such as tool or auth.login",
+    search: "Action, such as auth",
     filters: [{ name: "result", all: "Any result", options: results }],
     columns: [
       { title: "Action", cell: (entry) => h("code", null, entry.action) },

@@ -1,8 +1,8 @@
 /** @import { Schemas } from "../types/api" */
 import { ApiError, call } from "../app/api.js";
 import { session } from "../app/session.js";
+import { passwordDialog } from "../app/sign-in.js";
 import { generationCard } from "../manage/generation.js";
-import { formDialog } from "../parts/dialog.js";
 import { form } from "../parts/form.js";
 import { button, card, page } from "../parts/page.js";
 import { toast } from "../parts/toast.js";
@@ -24,8 +24,9 @@ function password(name, label, hint) {
  */
 const fault = (field, message) => new ApiError({ code: "bad_request", message, fields: [{ field, message }] });
 
-async function changePassword() {
-  const isChanged = await formDialog({
+/** @param {string} username */
+async function changePassword(username) {
+  const isChanged = await passwordDialog(username, {
     title: "Change your password",
     about: "You stay signed in here, and are signed out everywhere else.",
     fields: [
@@ -33,14 +34,13 @@ async function changePassword() {
       password("newPassword", "New password", "At least 8 characters."),
       password("again", "New password again"),
     ],
-    async submit({ again, ...body }) {
-      if (again !== body.newPassword) throw fault("again", "The two differ.");
-      await call("POST /api/auth/password", { body }).catch((error) => {
+    async submit({ currentPassword, newPassword, again }) {
+      if (again !== newPassword) throw fault("again", "The two differ.");
+      await call("POST /api/auth/password", { body: { currentPassword, newPassword } }).catch((error) => {
         throw error.status === 403 ? fault("currentPassword", "That is not your password.") : error;
       });
     },
     action: "Change",
-    isFleeting: true,
   });
   if (isChanged) toast("Your password is changed.");
 }
@@ -56,7 +56,7 @@ function profileCard(user) {
   const fields = [
     { name: "displayName", required: true, isHalf: true, attributes: { maxlength: 80, pattern: ".*\\S.*" } },
   ];
-  const actions = button("Change password", changePassword, { icon: "key" });
+  const actions = button("Change password", () => changePassword(user.username), { icon: "key" });
   return card(
     { title: "Your profile", about: `You sign in as ${user.username}.`, actions },
     form({ fields, values: user, submit, action: "Save profile" }),

@@ -10,6 +10,7 @@ const POLL_MS = 2000;
 
 /** @param {number} seconds */
 function uptime(seconds) {
+  if (seconds < 60) return "Under a minute";
   if (seconds < 3600) return counted(Math.floor(seconds / 60), "minute");
   return seconds < 172800 ? counted(Math.floor(seconds / 3600), "hour") : counted(Math.floor(seconds / 86400), "day");
 }
@@ -25,10 +26,13 @@ function setupNotice(name, { state, detail, percent }) {
   return notice([`The ${name} is loading${percent === undefined ? "" : `: ${percent}%`}. ${detail ?? ""}`, bar]);
 }
 
+/** @param {string} text The server puts its commands between backticks. */
+const withCommands = (text) => text.split("`").map((part, at) => (at % 2 ? h("code", null, part) : part));
+
 /** @param {Schemas["Feature"]} feature */
 function state({ enabled, configured }) {
   if (!enabled) return badge("Off");
-  return configured ? badge("On", "good") : badge("On, not set up", "warn");
+  return configured ? badge("On", "good") : badge("Not set up", "warn");
 }
 
 /** @type {import("../parts/table.js").Column<Schemas["Feature"]>[]} */
@@ -42,7 +46,7 @@ const COLUMNS = [
     title: "Notes",
     cell: ({ provider, detail, hint }) => [
       [provider, detail].filter(Boolean).join(" · "),
-      hint && h("p", { class: "muted" }, hint),
+      hint && h("p", { class: "muted" }, withCommands(hint)),
     ],
   },
 ];
