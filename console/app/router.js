@@ -87,7 +87,7 @@ async function show() {
   if (signal.aborted) return;
   fill(outlet, content).scrollTo(0, 0);
   if (matchMedia("(pointer: fine)").matches)
-    /** @type {HTMLElement | null} */ (outlet.querySelector("[autofocus]"))?.focus();
+    /** @type {HTMLElement | null} */ (outlet.querySelector("[data-first]"))?.focus();
 }
 
 /**

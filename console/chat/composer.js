@@ -14,7 +14,7 @@ import { silence, speakerButton } from "./speaker.js";
  */
 export function composer(thread, name, signal) {
   const key = () => `fiko.draft ${session.userId} ${session.team?.id} ${thread.id}`;
-  const box = h("textarea", { rows: 1, placeholder: `Message ${name}`, "aria-label": "Message", autofocus: true });
+  const box = h("textarea", { rows: 1, placeholder: `Message ${name}`, "aria-label": "Message", "data-first": true });
   const status = h("small", { class: "muted grow", role: "status" });
   let savedAs = key();
   let unconfirmed = "";

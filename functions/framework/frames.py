@@ -67,8 +67,8 @@ def on_frame(
 ) -> Callable[[Handler], Handler]:
     """The handler takes the `Frame` and, if it has a parameter of that name, a validated `payload`.
 
-    `refused` hears of each frame of this kind that is answered with an error, whatever the cause. `senders` are the kinds
-    of socket that may send it; None is any.
+    `refused` hears of each frame of this kind that is answered with an error, whatever the cause.
+    `senders` are the kinds of socket that may send it; None is any.
     """
 
     def declare(handler: Handler) -> Handler:

@@ -219,7 +219,8 @@ def test_microphone_and_speaker(console, site):
     site.on("/synthesize", wav(bytes(44_100)))
     console.context.add_init_script(
         "const start = AudioBufferSourceNode.prototype.start;"
-        "AudioBufferSourceNode.prototype.start = function (at) { window.played = this.buffer.duration; start.call(this, at) }"
+        "AudioBufferSourceNode.prototype.start = function (at) {"
+        "window.played = this.buffer.duration; start.call(this, at) }"
     )
     page = console.open()
     console.button("Read replies aloud").click()

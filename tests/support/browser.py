@@ -46,4 +46,5 @@ class Console:
         injected = self.page.locator("#injected, img[src=x]").count()
         self.context.close()
         assert not injected
-        assert [line for line in self.noise if not any(re.search(each, line) for each in self._expected)] == []
+        unexpected = [line for line in self.noise if not any(re.search(each, line) for each in self._expected)]
+        assert not unexpected, unexpected
