@@ -3,7 +3,9 @@
 from chalice import Blueprint
 from chalice.app import CloudWatchEvent
 
+from chalicelib.abilities.hands import errands
 from chalicelib.abilities.knowledge import ingest
+from chalicelib.abilities.knowledge.lightrag import syncing as lightrag
 from chalicelib.abilities.search import upkeep
 from chalicelib.abilities.voice import recordings
 from chalicelib.assistant.agents import heartbeat, packages
@@ -15,6 +17,7 @@ from chalicelib.identity.teams import service as teams
 from chalicelib.system import failures
 from chalicelib.system.files import service as files
 from chalicelib.system.installation import service as installation
+from chalicelib.system.notifications.deliveries import worker as webhooks
 from chalicelib.workflows.runs import runner
 from chalicelib.workflows.runs import service as runs
 
@@ -32,12 +35,15 @@ def sweep(_event: CloudWatchEvent) -> None:
         runs.fire_schedules,
         heartbeat.sweep,
         runner.sweep,
+        webhooks.sweep,
         teams.sweep,
         upkeep.sweep,
         ingest.sweep,
+        lightrag.sweep,
         tending.sweep,
         packages.sweep,
         files.sweep,
+        errands.sweep,
         connections.sweep,
     ):
         try:

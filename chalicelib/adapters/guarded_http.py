@@ -93,6 +93,7 @@ def request(
     seconds: float | None,
     headers: Mapping[str, str] | None = None,
     body: bytes | None = None,
+    follows_redirects: bool = True,
 ) -> Reply:
     """Any status is a reply. `max_bytes` counts after decompression; `seconds` is None if the pulse has a time limit.
 
@@ -116,7 +117,7 @@ def request(
                 with closing(_Connection(origin.host, origin.port, timeout=None)) as connection:
                     connection.sock, sent = guarded_socket.connect(origin, reach), True
                     reply = _exchange(connection, origin, asked, max_bytes)
-                if not _redirects(reply.status, reply.headers):
+                if not (follows_redirects and _redirects(reply.status, reply.headers)):
                     return reply
                 asked, origin = _follow(asked, origin, reply)
     except _Overdue:

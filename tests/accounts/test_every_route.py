@@ -44,6 +44,7 @@ OPEN_TO_MEMBERS = {
     "POST /api/agents/{id}/thread/reset",
 }
 BODIES = {
+    "NewWebhook": {"url": "http://127.0.0.1:9/", "events": ["lead.merged"]},
     "Rename": {"title": "taken"},
     "NewMessage": {"text": "hello"},
     "TeamName": {"name": "taken"},
@@ -75,7 +76,11 @@ def belongings(owner):
     agent = owner.ok("POST", "/api/agents", {"name": SHARED, "recordPrompts": True})["agent"]["id"]
     owner.ask(owner.ok("GET", f"/api/agents/{agent}/thread")["conversation"]["id"], PRIVATE)
     skill = {"name": "skill", "description": SHARED, "status": "active", "executorConfig": {"tool": "fiko.now"}}
+    # On loopback, so the address guard refuses it before any connection.
+    hook = owner.ok("POST", "/api/webhooks", BODIES["NewWebhook"] | {"description": PRIVATE})["webhook"]["id"]
     return {
+        "webhooks": hook,
+        "deliveries": owner.ok("POST", f"/api/webhooks/{hook}/test")["delivery"]["id"],
         "conversations": conversation,
         "teams": team,
         "members": owner.user["id"],

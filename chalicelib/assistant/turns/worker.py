@@ -16,6 +16,7 @@ from chalicelib.core.caller import Caller
 from chalicelib.core.errors import FikoError, Unavailable
 from chalicelib.core.wire import Document
 from chalicelib.system import events, failures, frames
+from chalicelib.system.notifications.service import notify
 
 # Each look wakes the database too. This is as seldom as keeps a cancel within a quarter of a second.
 _LOOK_SECONDS = 0.2
@@ -108,8 +109,15 @@ class _Turn:
             if has_words and "again" in self._turn:
                 replacing.discard(self._conversation)
             self._broadcast.admit(last["listeners"])
+            if "tick" in self._turn and has_words and isinstance(ending, Reply):
+                self._announce_tick(ending)
             return ending
         return self._withdraw()
+
+    def _announce_tick(self, reply: Reply) -> None:
+        where = {"agentId": self._conversation["agentId"], "conversationId": self._conversation["_id"]}
+        said = {"messageId": self._turn["id"], "status": reply.status}
+        notify(self._conversation["teamId"], "heartbeat.spoke", where | said)
 
     def _keep(self, ending: Ending, *, is_silent: bool) -> tuple[Ending, Document]:
         """Writes the messages, and gives the conversation's changes."""

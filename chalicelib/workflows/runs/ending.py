@@ -3,6 +3,7 @@
 from chalicelib.core import wakeups
 from chalicelib.core.wire import Document
 from chalicelib.system import events
+from chalicelib.system.notifications.service import notify
 from chalicelib.workflows.runs import store, views
 from chalicelib.workflows.runs.schemas import RunFinished, Status
 
@@ -27,6 +28,12 @@ def stop(run: Document, status: Status, error: str) -> None:
     wakeups.wake(stop_key(run["_id"]))
 
 
+def fail_unstarted(run: Document, error: str) -> None:
+    ended = run | {"status": "failed", "error": error, "finishedAt": run["startedAt"]}
+    if store.add_ended(ended):
+        _announce(ended)
+
+
 def stop_key(run_id: str) -> str:
     return f"stop {run_id}"
 
@@ -34,6 +41,12 @@ def stop_key(run_id: str) -> str:
 def _finish(run_id: str, values: Document) -> None:
     if run := store.finish(run_id, values):
         wakeups.wake(run_id)
-        events.publish(RunFinished(run["teamId"], run_id, run["status"]))
+        _announce(run)
     elif store.read(run_id, {"_id": 1}) is None:
         store.delete_steps(run_id)  # Written after its workflow was deleted.
+
+
+def _announce(run: Document) -> None:
+    events.publish(RunFinished(run["teamId"], run["_id"], run["status"]))
+    facts = {name: run[name] for name in ("workflowId", "status", "trigger")}
+    notify(run["teamId"], "run.finished", {"runId": run["_id"]} | facts)

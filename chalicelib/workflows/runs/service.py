@@ -115,7 +115,7 @@ def _fire(workflow: Document) -> None:
     run = _record(caller, workflow, run_id, RunRequest(input=schedule["input"]))
     if problems:
         # On record, so that a schedule that has stopped working is seen.
-        store.add_ended(run | {"status": "failed", "error": _summary(problems), "finishedAt": run["startedAt"]})
+        ending.fail_unstarted(run, _summary(problems))
     elif _add(run):
         with audit.recording(caller, "workflow.run", actor="system"):
             audit.describe(target=workflow["_id"], meta={"run": run_id})

@@ -5,7 +5,6 @@ Stopping a run takes the next number with a marker, after which no step can star
 """
 
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Literal
 
 from pymongo import IndexModel, ReturnDocument
@@ -45,9 +44,13 @@ def add(run: Document, seats: int) -> Literal["added", "full", "there already"]:
     return "full"
 
 
-def add_ended(run: Document) -> None:
-    with suppress(DuplicateKeyError):
+def add_ended(run: Document) -> bool:
+    """False if it was there already."""
+    try:
         RUNS.durable.insert_one(run)
+    except DuplicateKeyError:
+        return False
+    return True
 
 
 def read(run_id: str, fields: Document | None = None) -> Document | None:

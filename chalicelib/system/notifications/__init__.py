@@ -1,0 +1,1 @@
+"""Telling the outside world: a team's webhooks, and e-mail."""

@@ -1,0 +1,79 @@
+import orjson
+
+from chalicelib.core import clock, leases
+from chalicelib.core.errors import Conflict, NotFound
+from chalicelib.core.ids import new_id
+from chalicelib.core.paging import Page, page
+from chalicelib.core.wire import Document, dumps
+from chalicelib.system.limits.service import Limit
+from chalicelib.system.notifications import store as webhooks
+from chalicelib.system.notifications.deliveries import store, worker
+from chalicelib.system.notifications.schemas import MAX_PENDING, TEST, Delivery, DeliveryQuery
+
+_BY_HAND = Limit("tests and repeats of webhooks", 120, 60)
+# What a person is waiting for goes before a backlog.
+_FIRST = leases.LONG_AGO
+
+
+def add(webhook: Document, kind: str, data: Document) -> None:
+    if store.count_pending(webhook) >= MAX_PENDING:
+        webhooks.count_dropped(webhook)
+        return
+    store.add(webhook, _message(webhook, kind, data))
+    worker.wake_by_id(webhook["_id"])
+
+
+def test(webhook: Document) -> Delivery:
+    _admit(webhook)
+    return _hurry(
+        webhook, store.add(webhook, _message(webhook, TEST, {"webhookId": webhook["_id"]}) | {"dueAt": _FIRST})
+    )
+
+
+def send_again(webhook: Document, delivery_id: str) -> Delivery:
+    delivery = store.find(webhook, delivery_id)
+    if delivery is None:
+        raise NotFound("There is no such delivery.")
+    _admit(webhook, adds_one=delivery["status"] != "pending")
+    return _hurry(webhook, store.change(delivery, {"status": "pending", "step": 0, "dueAt": _FIRST}))
+
+
+def log(webhook: Document, query: DeliveryQuery) -> Page[Delivery]:
+    return page((_view(webhook, delivery) for delivery in store.newest(webhook, query)), query)
+
+
+def _message(webhook: Document, kind: str, data: Document) -> Document:
+    now = clock.now()
+    body = dumps({"type": kind, "timestamp": now, "data": {"teamId": webhook["teamId"]} | data})
+    return {"_id": new_id("msg"), "type": kind, "body": body.decode(), "createdAt": now, "dueAt": now}
+
+
+def _admit(webhook: Document, *, adds_one: bool = True) -> None:
+    if webhook["disabledReason"]:
+        raise Conflict("The webhook is disabled. Enable it first.")
+    if adds_one and store.count_pending(webhook) >= MAX_PENDING:
+        raise Conflict(f"{MAX_PENDING} deliveries are waiting, which is the most. Send one of those again instead.")
+    _BY_HAND.spend(webhook["teamId"])
+
+
+def _hurry(webhook: Document, delivery: Document) -> Delivery:
+    rested = webhooks.change(webhook, {"restUntil": None}) or webhook
+    worker.wake(rested)
+    return _view(rested, delivery)
+
+
+def _view(webhook: Document, delivery: Document) -> Delivery:
+    view: Delivery = {
+        "id": delivery["_id"],
+        "type": delivery["type"],
+        "payload": orjson.loads(delivery["body"]),
+        "status": delivery["status"],
+        "attempts": delivery["attempts"],
+        "responseStatus": delivery.get("responseStatus"),
+        "error": delivery.get("error"),
+        "createdAt": delivery["createdAt"],
+        "lastAttemptAt": delivery.get("lastAttemptAt"),
+    }
+    if delivery["status"] == "pending":
+        view["nextAttemptAt"] = max(filter(None, (delivery["dueAt"], webhook["restUntil"], clock.now())))
+    return view
