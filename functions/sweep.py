@@ -11,6 +11,7 @@ from chalicelib.abilities.voice import recordings
 from chalicelib.assistant.agents import heartbeat, packages
 from chalicelib.assistant.tending import service as tending
 from chalicelib.assistant.turns import service as turns
+from chalicelib.channels.leads import merging
 from chalicelib.core.errors import Unavailable
 from chalicelib.identity.connections import service as connections
 from chalicelib.identity.teams import service as teams
@@ -37,6 +38,7 @@ def sweep(_event: CloudWatchEvent) -> None:
         runner.sweep,
         webhooks.sweep,
         teams.sweep,
+        merging.sweep,
         upkeep.sweep,
         ingest.sweep,
         lightrag.sweep,

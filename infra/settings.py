@@ -17,6 +17,7 @@ _OF_THIS_MACHINE = {
     "FIKO_GATEWAY_URL",
     "AUDIT_LOG_PATH",
     "MONGOD",
+    "HANDS_CHROMIUM",
     "FIKO_VOICE",
     "FIKO_WHISPER_MODEL",
     "TOOL_FS_ROOT",
@@ -29,10 +30,16 @@ def gather(*, is_emulated: bool) -> dict[str, str]:
         raise SetupError("Anyone can reach a stage, so it needs FIKO_API_KEY or FIKO_USERS_ENABLED=true.")
     names = {name.upper() for name in Config.model_fields} - _OF_THIS_MACHINE - _SET_BY_THE_STACK
     settings = {name: value.strip() for name, value in variables().items() if name in names}
-    for name in ("MONGO_URI", "OLLAMA_URL"):
+    if config().llm_provider == "ollama":
+        # A key that is in this shell for other programs is not the stage's to have.
+        settings = {name: value for name, value in settings.items() if not name.startswith("ANTHROPIC_")}
+    elif "OLLAMA_URL" not in settings:
+        settings.setdefault("OLLAMA_EMBED_MODEL", "none")
+    needs_ollama = config().llm_provider == "ollama" or settings.get("OLLAMA_EMBED_MODEL") != "none"
+    for name in ("MONGO_URI", "OLLAMA_URL") if needs_ollama else ("MONGO_URI",):
         if name not in settings:
             raise SetupError(f"A stage needs {name}: Fiko runs no database or model of its own on AWS.")
-    for name in ("MONGO_URI", "OLLAMA_URL", "STT_URL", "TTS_URL"):
+    for name in ("MONGO_URI", "OLLAMA_URL", "ANTHROPIC_BASE_URL", "STT_URL", "TTS_URL"):
         if not is_emulated and is_loopback(urlsplit(settings.get(name, "")).hostname or ""):
             raise SetupError(f"{name} names this machine, which functions on AWS cannot reach.")
     return settings

@@ -29,9 +29,14 @@ def _fold_messages(stored: Database[Document]) -> None:
         pulse.beat()
 
 
+def _add_hands(stored: Database[Document]) -> None:
+    """An upgrade gives no agent hands."""
+    stored["agents"].update_many({"hands": None}, {"$set": {"hands": "none", "handsGrant": []}})
+
+
 # Entry n takes format n + 1 to n + 2. One that is cut short runs again, so it must be repeatable, and it must call
 # `pulse.beat()` every few seconds to keep its lease.
-MIGRATIONS: Sequence[Migration] = (_fold_messages,)
+MIGRATIONS: Sequence[Migration] = (_fold_messages, _add_hands)
 
 META = Collection("meta", Owner.INSTALLATION)
 _FORMAT = {"_id": "format"}

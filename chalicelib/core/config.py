@@ -26,9 +26,11 @@ from pydantic import (
 
 from chalicelib.core.durations import parse_duration
 from chalicelib.core.errors import SetupError
+from chalicelib.core.mailboxes import Sender
 from chalicelib.core.wire import UserName, field_errors
 
 USUAL_OLLAMA_URL = "http://127.0.0.1:11434"
+ANTHROPIC_URL = "https://api.anthropic.com"
 _SESSION_TTL = timedelta(days=30)
 
 Permission = Literal["read", "write", "execute", "delete", "system"]
@@ -121,6 +123,12 @@ class Config(BaseModel):
     web_search_url: Url | None = None
     web_search_key: SecretStr | None = None
 
+    hands_chromium: str | None = None
+    hands_allow_hosts: Annotated[tuple[Annotated[Address, BeforeValidator(Address.parse)], ...], Commas] = ()
+    hands_max_workers: int = Field(4, ge=1, le=100)
+    hands_idle: Duration = timedelta(minutes=15)
+    hands_lifetime: Duration = timedelta(hours=2)
+
     memory_enabled: bool = True
     memory_auto_learn: bool = True
     memory_learn_model: str | None = None
@@ -145,6 +153,11 @@ class Config(BaseModel):
     tts_voice: str | None = None
     tts_timeout: Duration = timedelta(seconds=30)
 
+    email_provider: Literal["resend", "ses"] | None = None
+    email_from: Sender | None = None
+    resend_api_key: SecretStr | None = None
+    resend_url: Url = "https://api.resend.com"
+
     workflow_max_concurrent: int = Field(4, ge=1, le=1000)
     workflow_run_timeout: Duration = timedelta(minutes=5)
 
@@ -157,6 +170,13 @@ class Config(BaseModel):
     mongo_uri: SecretStr | None = None
     mongo_db: str | None = Field(None, pattern=r"^[A-Za-z0-9_-]{1,63}$")
     mongod: str | None = None
+
+    llm_provider: Literal["ollama", "anthropic"] = "ollama"
+    anthropic_api_key: SecretStr | None = None
+    anthropic_base_url: Url = ANTHROPIC_URL
+    anthropic_model: str = "claude-sonnet-5-6"
+    anthropic_max_concurrent: int = Field(8, ge=1, le=1000)
+    anthropic_timeout: float = Field(120, gt=0, le=86400)
 
     ollama_url: Url | None = None
     ollama_model: str | None = None
@@ -173,7 +193,7 @@ class Config(BaseModel):
             _warn_once(f"FIKO_SESSION_TTL {error}; sessions will last 30 days.")
             return _SESSION_TTL
 
-    @field_validator("fiko_api_key", "stt_api_key", "tts_api_key")
+    @field_validator("fiko_api_key", "resend_api_key", "anthropic_api_key", "stt_api_key", "tts_api_key")
     @classmethod
     def _fits_a_header(cls, key: SecretStr) -> SecretStr:
         if not (key.get_secret_value().isascii() and key.get_secret_value().isprintable()):
@@ -200,6 +220,24 @@ class Config(BaseModel):
             raise ValueError("WEB_SEARCH_PROVIDER=searxng needs WEB_SEARCH_URL")
         if self.web_search_provider == "brave" and not self.web_search_key:
             raise ValueError("WEB_SEARCH_PROVIDER=brave needs WEB_SEARCH_KEY")
+        return self
+
+    @model_validator(mode="after")
+    def _provider_is_complete(self) -> Self:
+        if self.llm_provider == "anthropic" and not self.anthropic_api_key:
+            raise ValueError("LLM_PROVIDER=anthropic needs ANTHROPIC_API_KEY")
+        return self
+
+    @property
+    def needs_ollama(self) -> bool:
+        return self.llm_provider == "ollama" or self.ollama_embed_model != "none"
+
+    @model_validator(mode="after")
+    def _email_is_complete(self) -> Self:
+        if self.email_provider and not self.email_from:
+            raise ValueError("EMAIL_PROVIDER needs EMAIL_FROM")
+        if self.email_provider == "resend" and not self.resend_api_key:
+            raise ValueError("EMAIL_PROVIDER=resend needs RESEND_API_KEY")
         return self
 
     @property

@@ -89,11 +89,13 @@ def _start(stack: ExitStack, only: str | None, on_localstack: bool, with_voice: 
             running.announced(running.Running(url, key.get_secret_value() if key else None, config().ollama_url or ""))
         )
         stack.enter_context(server.gateway(app, listener, config().fiko_gateway_url or url))
+    _offer_hands(stack, url or config().fiko_gateway_url or config().http_addr.url)
     if only != "gateway":
         # Entered last so as to stop first: clients then hear that their turns were stopped.
         stack.enter_context(server.workers(app, has_gateway=listener is not None))
     if localstack_url:
         terminal.say(_beside(localstack_url, stack.enter_context(localstack.shared_settings(url))))
+    _warn_if_hosted()
     terminal.say(_welcome(url) if url else "Fiko's workers are running.")
     if engines:
         voice = voice_setup.VoiceSetup(engines, _sharing(bar, setup.is_alive), terminal.say)
@@ -117,6 +119,15 @@ def _start(stack: ExitStack, only: str | None, on_localstack: bool, with_voice: 
     return keep_alive
 
 
+def _offer_hands(stack: ExitStack, gateway_url: str) -> None:
+    from chalicelib.adapters import launcher
+    from local.hands.launcher import ChildLauncher
+
+    children = ChildLauncher(data_dir() / "hands", gateway_url)
+    stack.callback(children.close)
+    launcher.install(children)
+
+
 def _open_database(mongo: PrivateMongo | None) -> None:
     from chalicelib.system import failures
     from chalicelib.system.installation import service as installation
@@ -138,7 +149,7 @@ def _open_database(mongo: PrivateMongo | None) -> None:
 
 
 def _choose_ollama(stack: ExitStack) -> ollama.PrivateOllama | None:
-    if config().ollama_url:
+    if config().ollama_url or not config().needs_ollama:
         return None
     if ollama.is_running(USUAL_OLLAMA_URL):
         override(OLLAMA_URL=USUAL_OLLAMA_URL)
@@ -147,6 +158,13 @@ def _choose_ollama(stack: ExitStack) -> ollama.PrivateOllama | None:
     stack.callback(private.stop)
     override(OLLAMA_URL=private.url)
     return private
+
+
+def _warn_if_hosted() -> None:
+    from chalicelib.system.installation.features import hosted_warning
+
+    if config().llm_provider != "ollama":
+        terminal.say(hosted_warning())
 
 
 def _choose_engines() -> list[PrivateServer]:
@@ -190,12 +208,15 @@ def _beside(localstack_url: str, settings: Path) -> str:
 def _welcome(url: str) -> str:
     fiko = terminal.command()
     sign_in = f"  Sign in, or --register:     {fiko} login\n" if config().fiko_users_enabled else ""
+    models = f"Move to a stronger model:   {fiko} model qwen2.5:7b"
+    if config().llm_provider != "ollama":
+        models = f"List the models:            {fiko} model"
     return (
         f"\nFiko is up at {url}\n\n"
         "  Open that address in a browser, or:\n"
         f"{sign_in}"
         f"  Chat, in another terminal:  {fiko} chat\n"
         f"  Check the API:              curl {url}/api/health\n"
-        f"  Move to a stronger model:   {fiko} model qwen2.5:7b\n\n"
+        f"  {models}\n\n"
         "Ctrl-C stops it."
     )

@@ -78,7 +78,7 @@ class Child:
                 self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 if self._cwd:
                     self._cwd.mkdir(mode=0o700, exist_ok=True)
-                self._end_orphans()
+                self.end_orphans()
                 self._spawn()
             except OSError as error:
                 raise SetupError(f"Cannot start {self.name}: {error}. Mend that and start Fiko again.") from None
@@ -127,7 +127,8 @@ class Child:
         # One for each process: two Fikos on an outside database may share a folder.
         return self._folder / f"{self.name}.{record.pid}.pid"
 
-    def _end_orphans(self) -> None:
+    def end_orphans(self) -> None:
+        """Those of this name and folder whose Fiko has died."""
         for path, record in _records(self.name, self._folder):
             if not _find(record.owner, record.owner_created):
                 _end(record, self._grace)

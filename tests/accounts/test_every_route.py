@@ -37,11 +37,14 @@ OPEN_TO_MEMBERS = {
     "GET /api/teams/{id}/members",
     "GET /api/tools/{id}",
     "POST /api/tools/{id}/execute",
+    "GET /api/connectors/{id}",
     "GET /api/skills/{id}",
     "POST /api/skills/{id}/execute",
     "GET /api/knowledge/{id}",
     *(f"GET /api/agents/{{id}}{part}" for part in ("", "/thread", "/activity", "/prompts", "/memories", "/secrets")),
     "POST /api/agents/{id}/thread/reset",
+    "GET /api/agents/{id}/hands",
+    "POST /api/agents/{id}/hands/release",
 }
 BODIES = {
     "NewWebhook": {"url": "http://127.0.0.1:9/", "events": ["lead.merged"]},
@@ -55,6 +58,7 @@ BODIES = {
     "SecretValues": {"values": {"TAKEN": "x"}},
     "Search": {"query": f"{SHARED} {PRIVATE}"},
     "MemoryChange": {"content": "taken"},
+    "ConnectorDefinition": {"name": "taken", "url": "{{"},
     "SkillSearch": {"query": SHARED},
     "PolicyChange": {"grants": ["system"]},
 }
@@ -91,11 +95,17 @@ def belongings(owner):
         "memories": memory,
         "agents": agent,
         "plans": "default",
+        # Only a browser makes one. tests/hands tries a real one as a stranger.
+        "screenshots": "shot_none",
         "workflows": workflow,
         "runs": run(owner, workflow, PRIVATE)["id"],
         "history": owner.ok("GET", f"/api/memories/{memory}/history")["items"][0]["id"],
         "knowledge": owner.document(SHARED, title=SHARED)["id"],
         "tools": owner.ok("POST", "/api/tools", {"name": "team.tool", "description": SHARED})["tool"]["id"],
+        # The secret is not set, so nothing is sent.
+        "connectors": owner.ok("POST", "/api/connectors", {"name": SHARED, "url": "http://127.0.0.1/{{secret.UNSET}}"})[
+            "connector"
+        ]["id"],
         "skills": owner.ok("POST", "/api/skills", skill)["skill"]["id"],
     }
 
@@ -146,7 +156,7 @@ def test_no_route_serves_the_wrong_caller(world, route):
     if route.path_names or Access.ADMIN in route.access:
         assert status["another team"] == 404
         assert status["another team's key"] == (403 if Access.SESSION in route.access else 404)
-        assert status["another user"] in ((200, 501) if name(route) in OPEN_TO_MEMBERS else (403, 404))
+        assert status["another user"] in ((200, 204, 501) if name(route) in OPEN_TO_MEMBERS else (403, 404))
     for who, answer in answers.items():
         assert PRIVATE not in answer.text, who
         # An audit record repeats the id that its own caller asked for.
@@ -155,7 +165,7 @@ def test_no_route_serves_the_wrong_caller(world, route):
 
 @pytest.mark.parametrize(
     "kind",
-    sorted(kind for kind, declared in FRAMES.items() if kind not in OF_THE_SOCKET and "member" in declared.senders),
+    sorted(kind for kind, declared in FRAMES.items() if kind not in OF_THE_SOCKET and "member" in declared),
 )
 def test_no_frame_serves_the_wrong_caller(world, kind):
     _, ids, callers = world

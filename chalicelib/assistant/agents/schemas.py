@@ -1,13 +1,16 @@
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 from typing_extensions import TypedDict
 
+from chalicelib.abilities.hands.schemas import Mode
 from chalicelib.assistant.agents.types import Abilities, AgentType
 from chalicelib.core.errors import Invalid
 from chalicelib.core.paging import Paging
 from chalicelib.core.wire import Document, Input, ModelName, Query, trimmed
+from chalicelib.system.events import Event
 
 MAX_AGENTS_PER_TEAM, MAX_NAME, MAX_SOUL, MAX_SKILLS = 2000, 80, 50_000, 100
 FLOOR_MINUTES, LONGEST_MINUTES = 10, 31 * 24 * 60
@@ -35,6 +38,8 @@ class AgentChange(Input):
     tools: list[Reference] | None = Field(None, max_length=500)
     skills: list[Reference] | None = Field(None, max_length=MAX_SKILLS)
     knowledge: list[Reference] | None = Field(None, max_length=2000, description='Documents\' ids, or "*" for all.')
+    hands: Mode | None = Field(None, description="Whether it may start a worker.")
+    hands_grant: list[Reference] | None = Field(None, max_length=100, description="The tools that its worker gets.")
     record_prompts: bool | None = None
     record_activity: bool | None = None
 
@@ -71,6 +76,8 @@ class Agent(TypedDict):
     tools: list[str]
     skills: list[str]
     knowledge: list[str]
+    hands: Mode
+    handsGrant: list[str]
     recordPrompts: bool
     recordActivity: bool
     heartbeat: Heartbeat
@@ -101,7 +108,7 @@ class Activity(TypedDict):
     id: str
     at: datetime
     userId: str
-    kind: Literal["turn", "tick"]
+    kind: Literal["turn", "tick", "visitor"]
     outcome: Literal["complete", "truncated", "stopped", "silent", "failed", "skipped"]
     error: str | None
     tools: list[str]
@@ -118,3 +125,9 @@ class RecordedPrompt(TypedDict):
     tools: list[str]
     spent: dict[str, int]
     dropped: dict[str, int]
+
+
+@dataclass(frozen=True)
+class AgentDeleted(Event):
+    team_id: str
+    agent_id: str

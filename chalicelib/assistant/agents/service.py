@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import cast
 
+from chalicelib.abilities.hands import service as hands
+from chalicelib.abilities.hands.catalog import ABILITIES
 from chalicelib.abilities.knowledge import store as documents
 from chalicelib.abilities.memory import store as memories
 from chalicelib.abilities.skills import service as skills
@@ -33,13 +35,16 @@ _CONCIERGE_SOUL = (
     "You are the team's concierge. You create, edit, archive and restore its agents when asked, with your tools. "
     "You cannot delete one; a person does that."
 )
-_STEERING = {"soul", "model", "tools", "skills", "knowledge"}
+_HANDS = {"hands", "handsGrant"}
+_STEERING = {"soul", "model", "tools", "skills", "knowledge", *_HANDS}
 _EDITABLE: Document = {
     "soul": "",
     "model": "",
     "tools": [],
     "skills": [],
     "knowledge": [],
+    "hands": "none",
+    "handsGrant": [],
     "recordPrompts": False,
     "recordActivity": True,
 }
@@ -105,7 +110,10 @@ def update(caller: Caller, agent_id: str, change: AgentChange) -> Agent:
     audit.describe(detail=",".join(values))
     if agent["heartbeat"]["enabled"] and values.keys() & _STEERING:
         values |= takeover(caller, agent)
-    return view(store.change(agent, values) or agent)
+    changed = store.change(agent, values) or agent
+    if values.keys() & _HANDS:
+        hands.revoke(agent)
+    return view(changed)
 
 
 def takeover(caller: Caller, agent: Document) -> Document:
@@ -121,6 +129,7 @@ def set_status(caller: Caller, agent_id: str, status: Status) -> Agent:
     changed = store.change(agent, {"status": status}) or agent
     if status == "archived":
         turns.cancel_all({"agentId": agent["_id"]}, "archived")
+        hands.revoke(agent)
     return view(changed)
 
 
@@ -131,10 +140,12 @@ def delete(caller: Caller, agent_id: str, confirmation: str) -> None:
         raise BadRequest("This deletes its threads, notes and secrets for good. Add ?confirm= with the agent's name.")
     # Archived first, so that nothing is added meanwhile; its record last, so that a crash leaves it to delete again.
     set_status(caller, agent_id, "archived")
+    events.publish(schemas.AgentDeleted(caller.team_id, agent["_id"]))
     conversations.delete_threads(caller, agent["_id"])
     memories.delete_shelf(caller, agent["_id"])
     secrets.delete_scope(as_agent(caller, agent["_id"]))
     records.delete_of(agent)
+    hands.delete_screenshots(agent)
     store.delete(agent)
 
 
@@ -175,15 +186,19 @@ def _record(agent_id: str, kind: types.AgentType, owner_id: str | None) -> Docum
 
 
 def _checked(caller: Caller, change: AgentChange, before: Document) -> Document:
-    """What it has already is not checked again, so a deleted tool does not block other edits."""
-    values = change.model_dump(by_alias=True, exclude_none=True)
     if change.model and change.model != before.get("model"):
         catalog.require_chat_model(change.model)
+    return with_grants_resolved(caller, change.model_dump(by_alias=True, exclude_none=True), before)
+
+
+def with_grants_resolved(caller: Caller, values: Document, before: Document) -> Document:
+    """What was granted already is not checked again, so a deleted tool does not block other edits."""
     person = replace(caller, grants=None)
     resolvers = {
         "tools": lambda given: registry.of(person).get(given).name,
         "skills": lambda given: skills.get(caller, given)["id"],
         "knowledge": lambda given: _document_id(caller, given),
+        "handsGrant": _hand_tool,
     }
     problems: list[FieldError] = []
     for field in resolvers.keys() & values.keys():
@@ -197,6 +212,12 @@ def _checked(caller: Caller, change: AgentChange, before: Document) -> Document:
     if problems:
         raise Invalid.of(sorted(problems, key=lambda problem: problem["field"]))
     return values
+
+
+def _hand_tool(given: str) -> str:
+    if given not in ABILITIES:
+        raise NotFound(f"A worker has no such tool. It has {', '.join(ABILITIES)}.")
+    return given
 
 
 def _document_id(caller: Caller, given: str) -> str:

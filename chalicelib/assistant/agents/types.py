@@ -8,7 +8,7 @@ from chalicelib.core.errors import Conflict
 from chalicelib.core.wire import Document
 
 AgentType = Literal["standard", "concierge"]
-Action = Literal["delete", "archive", "export", "heartbeat"]
+Action = Literal["delete", "archive", "export", "heartbeat", "channels"]
 
 
 class Abilities(TypedDict):
@@ -21,8 +21,11 @@ class Abilities(TypedDict):
 _NOTES = ["memory.save", "memory.search"]
 TYPES: dict[AgentType, Abilities] = {
     "standard": {
-        "actions": ["delete", "archive", "export", "heartbeat"],
-        "editable": ["name", "soul", "model", "tools", "skills", "knowledge", "recordPrompts", "recordActivity"],
+        "actions": ["delete", "archive", "export", "heartbeat", "channels"],
+        "editable": [
+            *("name", "soul", "model", "tools", "skills", "knowledge"),
+            *("hands", "handsGrant", "recordPrompts", "recordActivity"),
+        ],
         "tools": [*_NOTES, "agent.heartbeat", "agent.write_skill"],
     },
     "concierge": {

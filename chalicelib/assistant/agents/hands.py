@@ -1,0 +1,43 @@
+"""The two tools by which an agent takes up its hands and puts them down."""
+
+from typing_extensions import TypedDict
+
+from chalicelib.abilities.hands import errands, starting
+from chalicelib.abilities.hands import service as hands
+from chalicelib.abilities.hands.catalog import RELEASE, START
+from chalicelib.abilities.tools.builtin import builtin
+from chalicelib.abilities.tools.call import Call
+from chalicelib.assistant.agents import acting
+
+
+class Started(TypedDict):
+    ready: bool
+    note: str
+
+
+class Released(TypedDict):
+    released: bool
+
+
+@builtin(
+    START,
+    "Start hands",
+    ui="form",
+    permission="read",
+    changes=True,
+    seconds=errands.STARTING.total_seconds(),
+    for_agents=True,
+)
+def start(call: Call) -> Started:
+    """Start a web browser. Call this first when you must open or use a web page."""
+    starting.start(call, lambda: acting.hands_grant(acting.active(call.caller, call.caller.agent_id or "")))
+    # It names no tool, or a small model calls that at once.
+    note = "No page is open yet. The browser's tools come with the user's next message. Ask the user to say: go on."
+    return {"ready": True, "note": note}
+
+
+@builtin(RELEASE, "Release hands", ui="form", changes=True, for_agents=True)
+def release(call: Call) -> Released:
+    """Close the browser and delete its files, when the whole task is done."""
+    hands.release(call.caller)
+    return {"released": True}
