@@ -63,7 +63,7 @@ def remove(caller: Caller, id: str, user: str) -> None:
 
 @route("POST /api/teams/{id}/invitations", access=SESSION, status=201, audit="team.invite")
 def invite(caller: Caller, arrival: Arrival, id: str, body: NewInvitation) -> IssuedInvitation:
-    """Make a link that lets one person in. It is shown only now."""
+    """Make a link that lets one person in. It is shown only now, and e-mailed if `email` is given."""
     return invitations.create(caller, arrival, id, body)
 
 

@@ -78,6 +78,12 @@ def log(caller: Caller, id: str, query: DeliveryQuery) -> Page[Delivery]:
     return deliveries.log(webhooks.require(caller, id), query)
 
 
+@route("GET /api/webhooks/{id}/deliveries/{delivery}", access=MANAGER)
+def get_delivery(caller: Caller, id: str, delivery: str) -> OneDelivery:
+    """One delivery, with the outcome of its latest attempt."""
+    return {"delivery": deliveries.get(webhooks.require(caller, id), delivery)}
+
+
 @route("POST /api/webhooks/{id}/deliveries/{delivery}/resend", access=MANAGER, status=202, audit="webhook.resend")
 def resend(caller: Caller, id: str, delivery: str) -> OneDelivery:
     """Send a delivery again now, with the same `webhook-id` and body."""

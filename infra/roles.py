@@ -24,6 +24,8 @@ def for_function(own_queue: str | None, queues: list[str]) -> Document:
         *([_allow(_CONSUMING, arn_of(logical(own_queue, "Queue")))] if own_queue else []),
         _allow("s3:GetObject s3:PutObject s3:DeleteObject", sub(f"{data.FILES_ARN}/*")),
         _allow("s3:ListBucket", sub(data.FILES_ARN)),
+        # SES also checks the configuration set that an identity has as its default.
+        _allow("ses:SendEmail", sub(arn("ses", "identity/*")), sub(arn("ses", "configuration-set/*"))),
         _allow("states:StartExecution", sub(workflows.ARN)),
         _allow("execute-api:ManageConnections", sub(arn("execute-api", "${SocketApi}/${Stage}/*/@connections/*"))),
         # Lambda needs these on every resource to join a VPC. The denial keeps them from the functions' own code.

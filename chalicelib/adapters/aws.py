@@ -74,10 +74,12 @@ def _client(service: str, endpoint: str | None) -> Any:
 
     # No lease is renewed during a call, so one that a worker makes all the time must give up sooner than a lease.
     is_post = service == "apigatewaymanagementapi"
+    # An e-mail that is tried again may arrive twice.
+    attempts = 1 if service == "sesv2" else 2 if is_post else 3
     settings = Config(
         connect_timeout=2,
         read_timeout=2 if is_post else 8,
-        retries={"mode": "standard", "total_max_attempts": 2 if is_post else 3},
+        retries={"mode": "standard", "total_max_attempts": attempts},
         max_pool_connections=50,
         # Presigned addresses name the bucket's own region, where the global name would redirect a PUT.
         signature_version="s3v4" if service == "s3" else None,

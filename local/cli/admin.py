@@ -109,7 +109,7 @@ def adopt(name: str, account: str) -> None:
 
 
 @admin.command("forget-key")
-@click.confirmation_option(prompt="This deletes every secret, session and API key. Go on?")
+@click.confirmation_option(prompt="This deletes every secret, session and API key, and disables webhooks. Go on?")
 def forget_key() -> None:
     """Start afresh when the secret key is lost. Accounts and conversations stay. Stop Fiko first."""
     from chalicelib.system.installation import secret_key

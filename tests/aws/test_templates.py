@@ -22,6 +22,7 @@ ACTIONS = {
     "s3:ListObjectsV2": "s3:ListBucket",
     "s3:DeleteObjects": "s3:DeleteObject",
     "stepfunctions:StartExecution": "states:StartExecution",
+    "sesv2:SendEmail": "ses:SendEmail",
     "apigatewaymanagementapi:PostToConnection": "execute-api:ManageConnections",
     "apigatewaymanagementapi:GetConnection": "execute-api:ManageConnections",
     "apigatewaymanagementapi:DeleteConnection": "execute-api:ManageConnections",

@@ -5,6 +5,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from chalicelib.core.caller import TeamRole
+from chalicelib.core.mailboxes import EmailAddress
 from chalicelib.core.wire import Input
 from chalicelib.identity.accounts.schemas import AnyPassword, AnyUsername, DisplayName, User
 from chalicelib.identity.teams.schemas import Team
@@ -19,17 +20,22 @@ class Invitation(TypedDict):
     invitedBy: str
     createdAt: datetime
     expiresAt: datetime
+    email: NotRequired[str]
+    # Whether the provider took the e-mail.
+    emailSent: NotRequired[bool]
 
 
 class IssuedInvitation(TypedDict):
     invitation: Invitation
     token: str
     url: str
+    emailError: NotRequired[str]
 
 
 class NewInvitation(Input):
     role: TeamRole = "member"
     ttl_seconds: int = Field(7 * _DAY, ge=1, le=30 * _DAY)
+    email: EmailAddress | None = Field(None, description="Where to send the link. It still works for whoever has it.")
 
 
 class Acceptance(Input):

@@ -14,7 +14,7 @@ from chalicelib.identity.accounts import service as accounts
 from chalicelib.identity.accounts import store as account_records
 from chalicelib.identity.accounts.schemas import Login, Registration
 from chalicelib.identity.events import AccessChanged, AccessEnded, PasswordReset
-from chalicelib.identity.invitations import store
+from chalicelib.identity.invitations import letter, store
 from chalicelib.identity.invitations.schemas import (
     MAX_OPEN_PER_TEAM,
     Acceptance,
@@ -27,6 +27,7 @@ from chalicelib.identity.teams import service as teams
 from chalicelib.identity.teams import store as team_records
 from chalicelib.system import events
 from chalicelib.system.audit import service as audit
+from chalicelib.system.notifications import mailing
 
 
 class NoSuchInvitation(NotFound):
@@ -35,11 +36,13 @@ class NoSuchInvitation(NotFound):
 
 
 def create(caller: Caller, arrival: Arrival, team_id: str, new: NewInvitation) -> IssuedInvitation:
-    teams.require(caller, team_id, "owner" if new.role == "owner" else "admin")
+    team = teams.require(caller, team_id, "owner" if new.role == "owner" else "admin")
     if store.count(team_id) >= MAX_OPEN_PER_TEAM:
         raise Conflict(f"A team may have {MAX_OPEN_PER_TEAM} open invitations.")
+    if new.email:
+        mailing.admit(team_id, caller.user_id, new.email)
     token, now = secrets.token_urlsafe(24), clock.now()
-    invitation = {
+    invitation: Document = {
         "_id": new_id("inv"),
         "teamId": team_id,
         "digest": crypto.digest(token),
@@ -47,12 +50,21 @@ def create(caller: Caller, arrival: Arrival, team_id: str, new: NewInvitation) -
         "invitedBy": caller.user_id,
         "createdAt": now,
         "expiresAt": now + timedelta(seconds=new.ttl_seconds),
+        **({"email": new.email, "emailSent": False} if new.email else {}),
     }
     store.add(invitation)
     audit.describe(detail=f"role={new.role}")
     # After the #, so that the token reaches no server's log.
-    base = perimeter.base_url(arrival)
-    return {"invitation": _view(invitation), "token": token, "url": f"{base}/#invite={token}"}
+    url = f"{perimeter.base_url(arrival)}/#invite={token}"
+    issued = IssuedInvitation(invitation=_view(invitation), token=token, url=url)
+    if new.email:
+        if failure := letter.send(invitation, team["name"], accounts.require(caller.user_id)["username"], url):
+            issued["emailError"] = failure
+        else:
+            store.mark_sent(invitation["_id"])
+            issued["invitation"]["emailSent"] = True
+        audit.describe(meta={"emailSent": not failure})
+    return issued
 
 
 def open_ones(caller: Caller, team_id: str, paging: Paging) -> Page[Invitation]:
@@ -139,10 +151,13 @@ def _is_still_backed(invitation: Document) -> bool:
 
 
 def _view(invitation: Document) -> Invitation:
-    return {
+    view: Invitation = {
         "id": invitation["_id"],
         "role": invitation["role"],
         "invitedBy": invitation["invitedBy"],
         "createdAt": invitation["createdAt"],
         "expiresAt": invitation["expiresAt"],
     }
+    if "email" in invitation:
+        view["email"], view["emailSent"] = invitation["email"], invitation["emailSent"]
+    return view

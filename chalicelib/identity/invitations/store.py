@@ -21,6 +21,10 @@ def add(invitation: Document) -> None:
     INVITATIONS.durable.insert_one(invitation)
 
 
+def mark_sent(invitation_id: str) -> None:
+    INVITATIONS.table.update_one({"_id": invitation_id}, {"$set": {"emailSent": True}})
+
+
 def find(digest: str) -> Document | None:
     return INVITATIONS.table.find_one({"digest": digest} | _unexpired())
 

@@ -20,12 +20,12 @@ from chalicelib.system.notifications.deliveries import store as delivery_records
 from chalicelib.system.notifications.schemas import (
     MAX_WEBHOOKS,
     IssuedWebhook,
-    Kind,
     NewWebhook,
     Rotation,
     Webhook,
     WebhookChange,
 )
+from chalicelib.system.notifications.schemas import Kind as Kind
 
 log = logging.getLogger("fiko")
 
@@ -45,7 +45,7 @@ def notify(team_id: str, kind: Kind, data: Document) -> None:
 
 def create(caller: Caller, new: NewWebhook) -> IssuedWebhook:
     now = clock.now()
-    webhook = caller.team | new.model_dump() | store.HEALTHY | {"_id": new_id("hook"), "createdAt": now}
+    webhook: Document = caller.team | new.model_dump() | store.HEALTHY | {"_id": new_id("hook"), "createdAt": now}
     secret, sealed = signing.issue(webhook)
     webhook |= {"secret": sealed, "updatedAt": now, "dropped": 0}
     webhook |= dict.fromkeys(("oldSecret", "disabledReason", "busyUntil"))
@@ -85,7 +85,7 @@ def rotate(caller: Caller, webhook_id: str, asked: Rotation) -> IssuedWebhook:
     webhook = require(caller, webhook_id)
     secret, sealed = signing.issue(webhook)
     old = {"sealed": webhook["secret"], "until": clock.now() + timedelta(seconds=asked.grace_seconds)}
-    values = {"secret": sealed, "oldSecret": old if webhook["secret"] and asked.grace_seconds else None}
+    values: Document = {"secret": sealed, "oldSecret": old if webhook["secret"] and asked.grace_seconds else None}
     if webhook["disabledReason"] == "key_lost":
         values["disabledReason"] = "manual"
     return {"webhook": view(_save(webhook, values)), "secret": secret}

@@ -31,15 +31,23 @@ def test(webhook: Document) -> Delivery:
 
 
 def send_again(webhook: Document, delivery_id: str) -> Delivery:
-    delivery = store.find(webhook, delivery_id)
-    if delivery is None:
-        raise NotFound("There is no such delivery.")
+    delivery = _require(webhook, delivery_id)
     _admit(webhook, adds_one=delivery["status"] != "pending")
     return _hurry(webhook, store.change(delivery, {"status": "pending", "step": 0, "dueAt": _FIRST}))
 
 
+def get(webhook: Document, delivery_id: str) -> Delivery:
+    return _view(webhook, _require(webhook, delivery_id))
+
+
 def log(webhook: Document, query: DeliveryQuery) -> Page[Delivery]:
     return page((_view(webhook, delivery) for delivery in store.newest(webhook, query)), query)
+
+
+def _require(webhook: Document, delivery_id: str) -> Document:
+    if delivery := store.find(webhook, delivery_id):
+        return delivery
+    raise NotFound("There is no such delivery.")
 
 
 def _message(webhook: Document, kind: str, data: Document) -> Document:

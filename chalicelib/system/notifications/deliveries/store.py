@@ -50,9 +50,10 @@ def webhooks_with_due() -> list[str]:
 
 def claim(webhook_id: str, until: datetime) -> Document | None:
     """The one that has been due longest. If its worker dies, it is due again at `until`."""
+    begun = {"dueAt": until, "lastAttemptAt": clock.now(), "responseStatus": None, "error": None}
     return DELIVERIES.table.find_one_and_update(
         {"webhookId": webhook_id} | _due(),
-        {"$set": {"dueAt": until, "lastAttemptAt": clock.now()}, "$inc": {"attempts": 1, "step": 1}},
+        {"$set": begun, "$inc": {"attempts": 1, "step": 1}},
         sort=[("dueAt", 1)],
         return_document=ReturnDocument.AFTER,
     )
