@@ -19,7 +19,7 @@ from benchmarks.open_webui import OpenWebUI
 from benchmarks.server import workplace
 from benchmarks.small_talk import MEMORIES, MESSAGES
 from benchmarks.tap import Tap
-from chalicelib.system.models.service import DEFAULT_CONTEXT
+from chalicelib.system.models.provider import OLLAMA_CONTEXT
 from local.provision.starters import EMBED, TINY_CHAT
 
 REPLY_TOKENS = 100
@@ -98,7 +98,7 @@ async def in_open_webui(folder, http, tap, model, history):
     peer.model = model if ":" in model else f"{model}:latest"
     # "legacy" leaves out its tool schemas, which would fill most of this context.
     peer.model_options = {
-        "num_ctx": DEFAULT_CONTEXT,
+        "num_ctx": OLLAMA_CONTEXT,
         "max_tokens": REPLY_TOKENS,
         "temperature": 0,
         "function_calling": "legacy",

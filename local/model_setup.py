@@ -16,7 +16,7 @@ from chalicelib.system import failures
 from chalicelib.system.installation import service as installation
 from chalicelib.system.installation import store as installation_record
 from chalicelib.system.installation.schemas import ModelKind, Setup
-from chalicelib.system.models import catalog
+from chalicelib.system.models import catalog, provider
 from chalicelib.system.models.gate import GaveWay
 from local.provision import starters
 from local.provision.ollama import PrivateOllama
@@ -58,7 +58,7 @@ class ModelSetup(threading.Thread):
     def _attempt(self, kind: ModelKind) -> bool:
         try:
             name = self._get(kind)
-            if kind == "chat":
+            if kind == "chat" and not provider.current().is_hosted:
                 self._warm(name)
         except Exception as error:
             if not self.stopped.is_set():
@@ -76,6 +76,12 @@ class ModelSetup(threading.Thread):
         name = catalog.chosen(installation_record.read(), kind)
         if name == catalog.SWITCHED_OFF:
             return None
+        if name and kind == "chat" and (used := provider.current()).is_hosted:
+            # A look-up is free, and tries the address, the key and the name.
+            self._getting[kind] = name
+            progress(f"Looking up {name}", 0, 0)
+            used.adapter.facts(name)
+            return name
         if self._private and not self._private.child.alive:
             progress("Starting Ollama", 0, 0)
             self._private.start(progress)

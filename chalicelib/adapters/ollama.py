@@ -2,33 +2,29 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NotRequired
 
 import orjson
 from pydantic import TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
 from chalicelib.adapters import http
-from chalicelib.adapters.llm import Completion, ModelFacts, PromptTooLong, Request, Sink, ToolCall
+from chalicelib.adapters.llm import (
+    MAX_REPLY_CHARS,
+    Completion,
+    Listed,
+    ModelFacts,
+    PromptTooLong,
+    Request,
+    Sink,
+    ToolCall,
+    UnknownModel,
+)
 from chalicelib.adapters.think_tags import ThinkTags
 from chalicelib.core.config import USUAL_OLLAMA_URL, config
 from chalicelib.core.errors import FikoError, ModelError, ModelFault, TimedOut
 from chalicelib.core.wire import Document
 
 _LOOKUP_SECONDS = 10
-# Far past any context that a model has; it keeps a runaway stream from filling memory or a record.
-_MAX_REPLY_CHARS = 500_000
-
-
-class UnknownModel(ModelError):
-    pass
-
-
-class Listed(TypedDict):
-    name: str
-    size: NotRequired[int]
-    modified_at: NotRequired[str]
-    remote_host: NotRequired[str]
 
 
 class _ToolCall(TypedDict):
@@ -93,7 +89,8 @@ def chat(request: Request, sink: Sink) -> Completion:
         "shift": False,
         "options": {name: value for name, value in options.items() if value is not None},
     }
-    optional = {"think": model.think, "tools": request.tools or None, "format": request.format}
+    tools = request.tools if request.may_call else []
+    optional = {"think": model.think, "tools": tools or None, "format": request.format}
     body |= {name: value for name, value in optional.items() if value is not None}
     with _call("POST", "/api/chat", body, config().ollama_timeout) as response:
         return _read_reply(http.lines(response), sink)
@@ -121,12 +118,12 @@ def _read_reply(lines: Iterator[bytes], sink: Sink) -> Completion:
         if calls := message.get("tool_calls"):
             completion.tool_calls += [call["function"] for call in calls]
         size += len(content or thought or "")
-        if part.get("done") or size > _MAX_REPLY_CHARS:
+        if part.get("done") or size > MAX_REPLY_CHARS:
             done = True
             completion.cut_short = not part.get("done") or part.get("done_reason") == "length"
             completion.prompt_tokens = part.get("prompt_eval_count", 0)
             completion.completion_tokens = part.get("eval_count", 0)
-            if size > _MAX_REPLY_CHARS:
+            if size > MAX_REPLY_CHARS:
                 break
     if not done:
         raise ModelFault("The model's reply broke off before its end. Ollama ends a reply that keeps repeating itself.")

@@ -63,8 +63,9 @@ async function wishes({ id, wants, tools, model }) {
 export async function soulTab(agent, abilities) {
   const options = await grantable(abilities);
   if (!session.managesTeam) return described(agent, abilities, options);
-  // With Ollama down, all the rest can still be edited.
+  // With the provider down, all the rest can still be edited.
   const { models } = await call("GET /api/models").catch(() => ({ models: [] }));
+  const chatModels = models.filter(({ kind }) => kind === "chat").map(({ name }) => name);
   const mayRecord = agent.recordPrompts || agent.ownerId === session.userId;
   /** @type {(Field | false)[]} */
   const fields = [
@@ -73,7 +74,7 @@ export async function soulTab(agent, abilities) {
       name: "model",
       kind: "select",
       isHalf: true,
-      options: [{ value: "", label: "The installation's" }, ...models.map(({ name }) => name)],
+      options: [{ value: "", label: "The installation's" }, ...chatModels],
     },
     SOUL,
     {

@@ -47,7 +47,7 @@ function modelBox(value) {
     control.element.after(
       fill(
         list,
-        models.map(({ name }) => h("option", { value: name })),
+        models.filter(({ kind }) => kind === "chat").map(({ name }) => h("option", { value: name })),
       ),
     );
   }

@@ -28,6 +28,12 @@ const NUMBERS = /** @type {const} */ ([
     hint: "In tokens. More takes more memory.",
   },
 ]);
+const HOSTED_HINTS = {
+  temperature: "From 0, the most predictable, to 1. Newer models take none.",
+  topP: "Used only without a temperature. Newer models take none.",
+  maxTokens: "In tokens.",
+  contextSize: "In tokens. More makes long chats cost more.",
+};
 
 /**
  * What is unset reads 0 in the API, and is empty here. Only a temperature can really be 0.
@@ -45,19 +51,24 @@ function editable({ model, thinking, temperature, temperatureIsZero, topP, maxTo
 }
 
 async function chatModels() {
-  const embedder = session.system.features.find((each) => each.key === "embeddings")?.detail;
   const { models } = await call("GET /api/models");
   return models
-    .filter(({ name }) => !/embed/i.test(name) && name !== embedder && name !== `${embedder}:latest`)
+    .filter(({ kind }) => kind === "chat")
     .map(({ name, sizeBytes }) => ({ value: name, label: sizeBytes ? `${name} (${bytes(sizeBytes)})` : name }));
 }
 
 export async function generationCard() {
   let saved = editable(await call("GET /api/settings"));
+  const chat = session.system.features.find((each) => each.key === "llm");
+  const isHosted = chat?.provider === "anthropic";
+  const provider = /** @type {[string, string]} */ (["Provider", isHosted ? "Anthropic" : "Ollama"]);
+  const warning = chat?.warning && notice(chat.warning, "warn");
   if (!session.isAdmin) {
     return card(
       { title: "Replies", about: "An administrator sets these for everybody." },
+      warning,
       facts([
+        provider,
         ["Model", saved.model || "None"],
         ...NUMBERS.map(
           ({ name, label, unset }) => /** @type {[string, string]} */ ([label, `${saved[name] ?? unset}`]),
@@ -77,9 +88,10 @@ export async function generationCard() {
       name: "model",
       kind: "select",
       options: [{ value: "", label: "The server's default" }, ...models],
-      hint: "To add one, run “fiko model NAME” on the server.",
+      hint: isHosted ? undefined : "To add one, run “fiko model NAME” on the server.",
     },
-    ...NUMBERS.map(({ name, label, hint, max, step, unset }) => {
+    ...NUMBERS.map(({ name, label, hint: usual, max, step, unset }) => {
+      const hint = isHosted ? HOSTED_HINTS[name] : usual;
       const attributes = { min: 0, max, step, placeholder: unset };
       return /** @type {Field} */ ({ name, label, hint, kind: "number", isHalf: true, attributes });
     }),
@@ -103,6 +115,8 @@ export async function generationCard() {
   }
   return card(
     { title: "Replies", about: "For everybody on this Fiko. Empty a field to return it to its default." },
+    warning,
+    facts([provider]),
     trouble && notice(trouble, "warn"),
     form({ fields, values: saved, submit }),
   );

@@ -71,12 +71,14 @@ export default function show({ signal }) {
     const { warning } = system.auth;
     return [
       warning && notice(`${warning} Set FIKO_API_KEY or FIKO_USERS_ENABLED=true to ask who is calling.`, "warn"),
+      ...system.features.map((feature) => feature.warning && notice(feature.warning, "warn")),
       card(
         { title: "Health", actions: health.status === "ok" ? badge("Ready", "good") : badge("Not ready", "warn") },
         setupNotice("chat model", health.chatModel),
         setupNotice("embedding model", health.embedModel),
         facts([
           ["Version", `${health.version} (${health.env})`],
+          ["Model provider", health.llmProvider === "anthropic" ? "Anthropic" : "Ollama"],
           ["Up for", uptime(health.uptimeSeconds)],
           ["Open sockets", number(health.wsConnections)],
           ["Access", access(system.auth)],

@@ -11,7 +11,8 @@ from chalicelib.adapters.mongo import database
 from chalicelib.core.config import USUAL_OLLAMA_URL, config, override
 from chalicelib.core.errors import FikoError, SetupError
 from chalicelib.system import failures
-from chalicelib.system.models import catalog
+from chalicelib.system.installation.features import hosted_warning
+from chalicelib.system.models import catalog, provider
 from local import running
 from local.cli import terminal
 from local.cli.client import Client
@@ -47,7 +48,8 @@ def _configuration() -> str:
 
 def _folders() -> str:
     free = shutil.disk_usage(cache_dir()).free
-    if free < _FIRST_START_BYTES and not (config().ollama_url or conda.OLLAMA.is_installed):
+    has_a_model = provider.current().is_hosted or config().ollama_url or conda.OLLAMA.is_installed
+    if free < _FIRST_START_BYTES and not has_a_model:
         raise SetupError(f"The starter model needs 6 GB in {cache_dir()}. Free some space, or set FIKO_CACHE_DIR.")
     return f"Data in {data_dir()}; downloads in {cache_dir()}, with {free / 1e9:.0f} GB free."
 
@@ -82,12 +84,17 @@ def _ollama_url() -> str | None:
 
 
 def _ollama() -> str:
+    here = running.find()
+    if not config().needs_ollama or (here and not here.ollama_url):
+        return "Not needed: the chat model is hosted, and embeddings are off."
     url = _ollama_url()
     if url is None:
         return "None is running, so Fiko will run a private one."
     override(OLLAMA_URL=url)
-    if (here := running.find()) and Client(here.url).call("GET", "/api/health")["chatModel"]["state"] == "loading":
-        return "Fiko is setting it up."
+    if here:
+        health = Client(here.url).call("GET", "/api/health")
+        if health["chatModel" if health["llmProvider"] == "ollama" else "embedModel"]["state"] == "loading":
+            return "Fiko is setting it up."
     try:
         count = len(catalog.installed_names())
     except FikoError:
@@ -105,11 +112,17 @@ def _model() -> str:
             raise SetupError(setup["detail"])
         if setup["state"] == "loading":
             return f"Not ready yet: {setup['detail']}."
-        name = client.call("GET", "/api/models")["defaultModel"]
+        listing = client.call("GET", "/api/models")
+        name = listing["defaultModel"]
+        if listing["provider"] != "ollama":
+            return f"{name} is ready. Chats leave this machine."
         if not catalog.is_installed(name):
             raise SetupError(f"{name} is no longer in Ollama. `fiko model {name}` adds it.")
         return f"{name} is ready."
-    if name := config().ollama_model:
+    if (used := provider.current()).is_hosted and used.model:
+        used.adapter.facts(used.model)
+        return f"The key is accepted, and {used.model} is there. {hosted_warning()}"
+    if name := used.model:
         return f"{name}, which the start downloads if Ollama lacks it."
     return f"An installed chat model, or else {starters.CHAT}, which the start downloads."
 

@@ -1,5 +1,7 @@
 """`fiko model`: list the models, or move to another."""
 
+from contextlib import closing
+
 import click
 
 from chalicelib.core.errors import SetupError
@@ -15,17 +17,18 @@ def run(name: str | None) -> None:
     if here is None:
         raise SetupError("Fiko is not running on this machine. `fiko up` starts it.")
     client = Client(here.url)
+    is_ollama = client.call("GET", "/api/health")["llmProvider"] == "ollama"
     if name is None:
         listing = client.call("GET", "/api/models")
         for model in listing["models"]:
             mark = "*" if same_model(model["name"], listing["defaultModel"]) else " "
-            click.echo(f"{mark} {terminal.plain(model['name']):40} {model['sizeBytes'] / 1e9:5.1f} GB")
-        terminal.say("To switch, give a name from this list or from ollama.com/library: `fiko model qwen2.5:7b`")
+            size = f"{model['sizeBytes'] / 1e9:5.1f} GB" if is_ollama else ""
+            click.echo(f"{mark} {terminal.plain(model['name']):40} {size}".rstrip())
+        how = " or from ollama.com/library: `fiko model qwen2.5:7b`" if is_ollama else ": `fiko model NAME`"
+        terminal.say(f"To switch, give a name from this list{how}")
         return
-    bar = terminal.Bar()
-    try:
-        starters.install(name, here.ollama_url, bar)
-    finally:
-        bar.close()
+    if is_ollama:
+        with closing(terminal.Bar()) as bar:
+            starters.install(name, here.ollama_url, bar)
     client.call("PUT", "/api/settings", {"model": name})
     terminal.say(f"Fiko now answers with {name}.")

@@ -11,6 +11,7 @@ from chalicelib.adapters.llm import PromptTooLong
 from chalicelib.assistant.prompt import composer
 from chalicelib.assistant.prompt.setting import Setting
 from chalicelib.core.wire import Document
+from chalicelib.system.models import provider
 from chalicelib.system.models import service as models
 
 
@@ -24,8 +25,9 @@ def write(now: Setting, instruction: str, most_tokens: int) -> str:
 
 
 def warm(now: Setting) -> None:
-    """Have the model read the prompt before anybody waits for it."""
-    _ask(now, "Hello", 1, None)
+    """Have the model read the prompt before anybody waits for it, where that is free."""
+    if not provider.current().is_hosted:
+        _ask(now, "Hello", 1, None)
 
 
 def _ask(now: Setting, text: str, most_tokens: int, fields: Document | None) -> str:

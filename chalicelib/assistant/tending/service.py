@@ -20,6 +20,7 @@ from chalicelib.core.wire import Document
 from chalicelib.identity.events import AccessEnded
 from chalicelib.system import events
 from chalicelib.system.installation import store as state
+from chalicelib.system.models import provider
 from chalicelib.system.models.gate import GaveWay
 
 log = logging.getLogger("fiko")
@@ -74,9 +75,9 @@ def run(job: TendingJob) -> None:
 
 def _tend(conversation: Document) -> None:
     # The owner is the conversation's, which may have been adopted since.
-    caller = Caller.from_document(
-        conversation["tending"]["caller"] | {"team_id": conversation["teamId"], "user_id": conversation["userId"]}
-    )
+    caller = Caller.from_document(conversation["tending"]["caller"])
+    if caller.origin != "visitor":
+        caller = replace(caller, team_id=conversation["teamId"], user_id=conversation["userId"])
     try:
         with suppress(GaveWay), pulse.during(leases.renewing(lambda: store.renew(conversation))):
             # Facts are flushed to memory before the messages that hold them are summarised.
@@ -124,7 +125,9 @@ def _judge_all(caller: Caller) -> None:
 
 def _for_memory(caller: Caller, conversation: Document | None) -> Setting:
     # Another model has no cache to keep, and would only have the conversation to read for nothing.
-    if own_model := config().memory_learn_model:
-        now = setting.read(caller, None, own_model)
+    # A hosted one would charge for reading it, at each sentence.
+    own_model, last_model = config().memory_learn_model, conversation.get("model") if conversation else None
+    if own_model or provider.current().is_hosted:
+        now = setting.read(caller, None, own_model or last_model)
         return replace(now, offer=replace(now.offer, shown=[]), material=replace(now.material, tool_bytes=0))
-    return setting.read(caller, conversation, conversation.get("model") if conversation else None)
+    return setting.read(caller, conversation, last_model)

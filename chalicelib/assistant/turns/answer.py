@@ -4,7 +4,7 @@ from dataclasses import asdict, replace
 from itertools import chain
 
 from chalicelib.abilities.memory import finding as memories
-from chalicelib.adapters.llm import Completion, PromptTooLong, Request, ToolCall
+from chalicelib.adapters.llm import VERBATIM, Completion, PromptTooLong, Request, storable
 from chalicelib.assistant.agents import records
 from chalicelib.assistant.agents import store as agents
 from chalicelib.assistant.prompt import composer, recall, setting
@@ -95,7 +95,7 @@ class Answer:
             return {}
         last = [{"role": "assistant", "content": "".join(self._round_text)}] if self._round_text else []
         return {
-            "steps": wire.dumps(self._steps + last).decode(),
+            "steps": wire.dumps(storable(self._steps) + last).decode(),
             "toolRuns": wire.dumps(self._toolbox.record()).decode(),
         }
 
@@ -135,7 +135,7 @@ class Answer:
             if self._prompt:
                 sent = {
                     "model": self._facts["model"],
-                    "messages": self._prompt.messages,
+                    "messages": storable(self._prompt.messages),
                     "tools": sorted(self._setting.offer.names),
                 }
                 cost = {"spent": self._prompt.spent, "dropped": self._prompt.dropped}
@@ -149,12 +149,12 @@ class Answer:
         for round_number in range(MAX_ROUNDS + 1):
             # Withholding the tools costs the prompt cache, so it is the last resort.
             is_last = round_number == MAX_ROUNDS or toolbox.is_spent or wasted == _MAX_WASTED_ROUNDS
-            completion = self._ask(now, [] if is_last else now.offer.shown)
+            completion = self._ask(now, may_call=not is_last)
             if is_last:
                 break
             if completion.tool_calls:
                 made = len(toolbox.runs)
-                self._use_tools(toolbox, completion.tool_calls[: 2 * MAX_RUNS], result_chars)
+                self._use_tools(toolbox, completion, result_chars)
                 wasted += made == len(toolbox.runs)
             elif now.offer.shown and self._is_a_lost_call(completion):
                 self._steps.append({"role": "user", "content": _NO_SUCH_TOOL})
@@ -174,7 +174,8 @@ class Answer:
         """Ollama drops a call to a tool that was not offered: the model wrote something, and nothing arrived."""
         return not (self._round_text or completion.cut_short) and completion.completion_tokens >= _SHORTEST_CALL_TOKENS
 
-    def _use_tools(self, toolbox: Toolbox, calls: list[ToolCall], result_chars: int) -> None:
+    def _use_tools(self, toolbox: Toolbox, completion: Completion, result_chars: int) -> None:
+        calls = completion.tool_calls[: 2 * MAX_RUNS]
         runs = [toolbox.prepare(call) for call in calls]
         # Ollama refuses a history in which arguments are anything but an object.
         asked = [
@@ -187,11 +188,12 @@ class Answer:
         finally:
             self._steps.append(
                 {"role": "assistant", "content": said, "tool_calls": [{"function": each} for each in asked]}
+                | ({VERBATIM: completion.verbatim} if completion.verbatim else {})
             )
             for run in runs:
                 self._steps.append({"role": "tool", "tool_name": run.name, "content": run.reading(result_chars)})
 
-    def _ask(self, now: Setting, tools: list[Document]) -> Completion:
+    def _ask(self, now: Setting, *, may_call: bool) -> Completion:
         """Only the model knows a prompt's real size. When it says no, less is sent."""
         window = self._prompt.window if self._prompt else now.window
         while True:
@@ -200,8 +202,9 @@ class Answer:
                 continue
             in_text = CallsInText(self._say, {*now.offer.usable, *now.offer.names})
             watcher = models.Watcher(in_text.feed, self._broadcast.reasoning, self._broadcast.waiting)
+            request = Request(now.model, prompt.messages, now.offer.shown, may_call=may_call)
             try:
-                completion = models.chat(self.caller, Request(now.model, prompt.messages, tools), watcher)
+                completion = models.chat(self.caller, request, watcher)
                 break
             except PromptTooLong:
                 if prompt.is_smallest and not self._shorten_results():

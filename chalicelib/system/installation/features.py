@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from chalicelib.core.config import ANTHROPIC_URL, config
 from chalicelib.core.wire import Document
 from chalicelib.system.installation.schemas import Feature, ModelKind
 from chalicelib.system.installation.service import setup_of
@@ -24,7 +25,18 @@ def describe_all(record: Document) -> list[Feature]:
 
 @feature
 def _chat_model(record: Document) -> Feature:
-    return _model(record, "chat", "llm", "Chat model", "Run `fiko model NAME`, or set OLLAMA_MODEL.")
+    if config().llm_provider == "ollama":
+        return _model(record, "chat", "llm", "Chat model", "Run `fiko model NAME`, or set OLLAMA_MODEL.")
+    described = _model(record, "chat", "llm", "Chat model", "Check ANTHROPIC_API_KEY and ANTHROPIC_MODEL.")
+    return described | {"provider": config().llm_provider, "warning": hosted_warning()}
+
+
+def hosted_warning() -> str:
+    where = "Anthropic" if config().anthropic_base_url == ANTHROPIC_URL else "the server in ANTHROPIC_BASE_URL"
+    return (
+        "Chats leave this machine: messages, and the memories, document excerpts and tool results that go with them, "
+        f"are sent to {where}."
+    )
 
 
 @feature

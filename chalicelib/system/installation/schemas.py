@@ -39,3 +39,5 @@ class Feature(TypedDict):
     provider: NotRequired[str]
     detail: NotRequired[str]
     hint: NotRequired[str]
+    # What everybody who uses it should know.
+    warning: NotRequired[str]

@@ -73,7 +73,7 @@ def health(open_sockets: int, ws_url: str | None) -> Health:
         "wsPath": "/ws",
         "wsUrl": ws_url,
         "wsConnections": open_sockets,
-        "llmProvider": "ollama",
+        "llmProvider": config().llm_provider,
         "chatModel": setup_of(record, "chat"),
         "embedModel": setup_of(record, "embed"),
     }

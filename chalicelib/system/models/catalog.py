@@ -4,12 +4,13 @@ import time
 from functools import lru_cache
 
 from chalicelib.adapters import ollama
-from chalicelib.adapters.llm import ModelFacts
+from chalicelib.adapters.llm import Listed, ModelFacts, UnknownModel
 from chalicelib.core.config import config
 from chalicelib.core.errors import BadRequest, ModelError
 from chalicelib.core.wire import Document
 from chalicelib.system.installation import store as installation
 from chalicelib.system.installation.schemas import ModelKind
+from chalicelib.system.models import provider
 from chalicelib.system.models.schemas import InstalledModel, Models
 
 SWITCHED_OFF = "none"
@@ -18,14 +19,15 @@ _FACTS_SECONDS = 60
 
 
 def listing() -> Models:
-    record = installation.read()
-    models = [_described(model, record) for model in ollama.installed()]
-    return {"provider": "ollama", "defaultModel": in_use(record, "chat") or "", "models": models}
+    record, used = installation.read(), provider.current()
+    models = [_described(model, record) for model in used.adapter.installed()]
+    return {"provider": used.name, "defaultModel": in_use(record, "chat") or "", "models": models}
 
 
-def _described(model: ollama.Listed, record: Document) -> InstalledModel:
+def _described(model: Listed, record: Document) -> InstalledModel:
+    kind: ModelKind | None
     try:
-        kind = _kind(model["name"], facts(model["name"], record))
+        kind = "chat" if provider.current().is_hosted else _kind(model["name"], facts(model["name"], record))
     except ModelError:
         # One damaged model must not hide the others.
         kind = None
@@ -37,8 +39,9 @@ def chosen(record: Document, kind: ModelKind) -> str | None:
     """The model that a person named."""
     if kind == "embed":
         return config().ollama_embed_model
-    name: str | None = record.get("settings", {}).get("model")
-    return name or config().ollama_model
+    used = provider.current()
+    name: str | None = record.get("settings", {}).get(used.model_setting)
+    return name or used.model
 
 
 def in_use(record: Document, kind: ModelKind) -> str | None:
@@ -50,7 +53,7 @@ def in_use(record: Document, kind: ModelKind) -> str | None:
 def discover(kind: ModelKind) -> str | None:
     """Pick an installed model, and remember it: pulling another one must not change the assistant unasked."""
     known = installation.read().get("found", {}).get(kind)
-    candidates = sorted(local_names(), key=lambda name: not same_model(name, known or ""))
+    candidates = sorted(_in_ollama_itself(), key=lambda name: not same_model(name, known or ""))
     found = next((name for name in candidates if kind_of(name) == kind), None)
     if found != known:
         remember(kind, found)
@@ -58,6 +61,11 @@ def discover(kind: ModelKind) -> str | None:
 
 
 def local_names() -> list[str]:
+    """The models that can answer without a conversation leaving the machine."""
+    return [] if provider.current().is_hosted else _in_ollama_itself()
+
+
+def _in_ollama_itself() -> list[str]:
     """A cloud model would send conversations off the machine, so it is used only when a person names it."""
     return [model["name"] for model in ollama.installed() if not model.get("remote_host")]
 
@@ -75,13 +83,21 @@ def is_installed(name: str) -> bool:
 
 
 def require_chat_model(name: str) -> None:
+    if problem := _unfit_for_chat(name):
+        raise BadRequest(f"model: {problem}", fields=[{"field": "model", "message": problem}])
+
+
+def _unfit_for_chat(name: str) -> str | None:
+    if (used := provider.current()).is_hosted:
+        # Asked for by name, since an alias is not in the list.
+        try:
+            used.adapter.facts(name)
+        except UnknownModel as error:
+            return str(error)
+        return None
     if not is_installed(name):
-        problem = f"{name} is not installed in Ollama; `fiko model {name}` adds it"
-    elif kind_of(name) != "chat":
-        problem = f"{name} is not a chat model"
-    else:
-        return
-    raise BadRequest(f"model: {problem}", fields=[{"field": "model", "message": problem}])
+        return f"{name} is not installed in Ollama; `fiko model {name}` adds it"
+    return None if kind_of(name) == "chat" else f"{name} is not a chat model"
 
 
 def same_model(one: str, other: str) -> bool:
@@ -110,4 +126,4 @@ def facts(name: str, record: Document) -> ModelFacts:
 
 @lru_cache(maxsize=256)
 def _facts(name: str, _version: str | None, _period: float) -> ModelFacts:
-    return ollama.facts(name)
+    return provider.current().adapter.facts(name)

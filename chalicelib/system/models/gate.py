@@ -5,11 +5,10 @@ from contextlib import contextmanager, nullcontext
 from enum import IntEnum
 
 from chalicelib.core import leases, pulse, wakeups
-from chalicelib.core.config import config
 from chalicelib.core.errors import TooManyAtOnce
 from chalicelib.core.ids import new_id
 from chalicelib.core.wire import Document
-from chalicelib.system.models import store
+from chalicelib.system.models import provider, store
 
 MAX_WAITING_PER_PERSON = 100
 _POLL_SECONDS = 0.05
@@ -41,7 +40,7 @@ def line_up(gate: Document) -> list[str]:
 def slot(person: str, priority: Priority, on_wait: Callable[[int], None], *, gives_way: bool = False) -> Iterator[None]:
     """Hold one of the model's slots. `on_wait` is told each new place in the line, 1 being next."""
     ticket: Document = {"id": new_id("ticket"), "person": person, "priority": int(priority)}
-    slots = config().ollama_max_concurrent
+    slots = provider.current().slots
     admitted = store.enter_if_free(ticket, slots)
     try:
         with pulse.during(leases.renewing(lambda: store.renew(ticket))):

@@ -2,20 +2,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from chalicelib.adapters import ollama
-from chalicelib.adapters.llm import ChatModel, Completion, ModelFacts, Request, Sink
+from chalicelib.adapters.llm import ChatModel, Completion, ModelFacts, Request, Sink, UnknownModel
 from chalicelib.core import wire
 from chalicelib.core.caller import Caller
 from chalicelib.core.errors import ModelError, ModelNotReady
 from chalicelib.core.wire import Document
 from chalicelib.system.installation.service import setup_of
 from chalicelib.system.installation.store import Snapshot
-from chalicelib.system.models import catalog, gate
+from chalicelib.system.models import catalog, gate, provider
 from chalicelib.system.models.gate import Priority
 from chalicelib.system.usage import service as usage
-
-# Ollama reloads a model whenever its context size changes, so the default is one number, and one a laptop can hold.
-DEFAULT_CONTEXT = 8192
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +26,7 @@ def chat_model(caller: Caller, snapshot: Snapshot, name: str | None = None) -> C
     with _explaining_setup(record):
         name, facts = _resolve(name or catalog.chosen(record, "chat"), record)
     settings = record.get("settings", {})
-    context = settings.get("contextSize") or DEFAULT_CONTEXT
+    context = settings.get("contextSize") or provider.current().default_context
     return ChatModel(
         name=name,
         context=min(context, facts.context or context),
@@ -41,13 +37,14 @@ def chat_model(caller: Caller, snapshot: Snapshot, name: str | None = None) -> C
         think=bool(settings.get("thinking")) if "thinking" in facts.capabilities else None,
         takes_tools="tools" in facts.capabilities,
         show_reasoning=bool(settings.get("thinking")),
+        facts=facts,
     )
 
 
 def chat(caller: Caller, request: Request, watcher: Watcher) -> Completion:
     # Nobody is waiting for what a schedule started.
     priority = Priority.BACKGROUND if caller.origin == "tick" else Priority.TURN
-    with gate.slot(caller.user_id, priority, watcher.waiting):
+    with gate.slot(caller.share, priority, watcher.waiting):
         return _counted(caller, request, watcher)
 
 
@@ -56,26 +53,31 @@ def chat_in_background(
 ) -> Completion:
     """Raises `GaveWay` as soon as a turn wants the model."""
     request = Request(replace(model, think=model.think and False), messages, tools, format)
-    with gate.slot(caller.user_id, Priority.BACKGROUND, lambda _place: None, gives_way=True):
+    with gate.slot(caller.share, Priority.BACKGROUND, lambda _place: None, gives_way=True):
         # A call that only warms the cache is Fiko's own housekeeping.
-        return _counted(caller, request, Sink()) if format else ollama.chat(request, Sink())
+        return _counted(caller, request, Sink()) if format else provider.current().adapter.chat(request, Sink())
 
 
 def _counted(caller: Caller, request: Request, sink: Sink) -> Completion:
-    pieces = 0
+    pieces = chars = 0
+    told: list[tuple[int, int]] = []
 
     def counting(take: Callable[[str], None]) -> Callable[[str], None]:
         def count(piece: str) -> None:
-            nonlocal pieces
-            pieces += 1
+            nonlocal pieces, chars
+            pieces, chars = pieces + 1, chars + len(piece)
             take(piece)
 
         return count
 
+    counter = Sink(counting(sink.text), counting(sink.reasoning), counted=lambda *tokens: told.append(tokens))
     try:
-        done = ollama.chat(request, Sink(counting(sink.text), counting(sink.reasoning)))
+        done = provider.current().adapter.chat(request, counter)
     except Exception:
-        if pieces:
+        if told:
+            # A stopped or declined reply is paid for too. Its own count comes last, and may be missing.
+            usage.count(caller, promptTokens=told[-1][0], completionTokens=max(told[-1][1], chars // 4))
+        elif pieces:
             # Ollama reports its counts only at the end. Without an estimate, stopping each reply would make it free.
             usage.count(caller, promptTokens=len(wire.dumps(request.messages)) // 4, completionTokens=pieces)
         raise
@@ -89,7 +91,7 @@ def _resolve(named: str | None, record: Document) -> tuple[str, ModelFacts]:
     if found := catalog.in_use(record, "chat"):
         try:
             return found, catalog.facts(found, record)
-        except ollama.UnknownModel:
+        except UnknownModel:
             # Fiko's own pick was removed from Ollama, unless it is still on its way in.
             if setup_of(record, "chat")["state"] != "ready":
                 raise

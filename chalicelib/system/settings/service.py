@@ -2,7 +2,7 @@ from chalicelib.core.wire import Document
 from chalicelib.system import events
 from chalicelib.system.audit import service as audit
 from chalicelib.system.installation import store as installation
-from chalicelib.system.models import catalog
+from chalicelib.system.models import catalog, provider
 from chalicelib.system.settings.schemas import Settings, SettingsChange, SettingsChanged
 
 
@@ -18,7 +18,8 @@ def update(change: SettingsChange) -> Settings:
         catalog.require_chat_model(change.model)
     if not values:
         return current()
-    record = installation.change({f"settings.{name}": value for name, value in values.items()})
+    keys = {"model": provider.current().model_setting}
+    record = installation.change({f"settings.{keys.get(name, name)}": value for name, value in values.items()})
     audit.describe(detail=",".join(f"model={change.model or ''}" if name == "model" else name for name in values))
     events.publish(SettingsChanged(list(values)))
     return _view(record)
