@@ -10,7 +10,7 @@ def page(arrival: Arrival) -> Response[bytes]:
     return Response(content, headers=headers)
 
 
-@route("GET /console/{version}/{folder}/{name}", access=Access.ANYONE)
+@route("GET /console/{version}/{folder}/{name}", access=Access.ANYONE | Access.ANY_ORIGIN)
 def asset(version: str, folder: str, name: str) -> Response[bytes]:
     """One of its scripts or styles."""
     content, headers = console.asset(version, f"{folder}/{name}")

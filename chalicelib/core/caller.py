@@ -26,6 +26,9 @@ class Caller:
     # The same for skills and documents, by id.
     skill_grants: list[str] | None = None
     knowledge_grants: list[str] | None = None
+    # A visitor's lead and channel. `user_id` is then the agent's owner, whose permissions the turn has.
+    visitor_id: str | None = None
+    channel_id: str | None = None
 
     @property
     def manages_team(self) -> bool:
@@ -42,6 +45,16 @@ class Caller:
         if self.origin == "visitor":
             raise PermissionDenied("A visitor has no personal records.")
         return {"teamId": self.team_id, "userId": self.user_id}
+
+    @property
+    def speaker(self) -> Document:
+        """The same for a conversation, which a visitor has too."""
+        return {"teamId": self.team_id, "userId": self.visitor_id or self.user_id}
+
+    @property
+    def share(self) -> str:
+        """Who takes turns at the model. All of a channel's visitors count as one, so they cannot crowd a team out."""
+        return self.channel_id or self.user_id
 
     def to_document(self) -> Document:
         return {name: getattr(self, name) for name in self.__slots__}

@@ -6,6 +6,7 @@ The libraries are imported on first use: with accounts off and no secrets, they 
 import hashlib
 import hmac
 import os
+from datetime import timedelta
 
 from chalicelib.core.config import config
 from chalicelib.core.errors import SetupError
@@ -39,12 +40,12 @@ def sign(purpose: str, claims: Document) -> str:
     return jwt.encode(claims | {"aud": purpose}, _key("signing"), "HS256")
 
 
-def verify(purpose: str, token: str) -> Document | None:
-    """The claims of a token that this installation signed for that purpose."""
+def verify(purpose: str, token: str, grace: timedelta = timedelta()) -> Document | None:
+    """The claims of a token that this installation signed for that purpose, up to `grace` after it expired."""
     import jwt
 
     try:
-        return jwt.decode(token, _key("signing"), ["HS256"], audience=purpose)
+        return jwt.decode(token, _key("signing"), ["HS256"], audience=purpose, leeway=grace)
     except jwt.InvalidTokenError:
         return None
 

@@ -24,7 +24,8 @@ _ROOM = MAX_HTTP_BYTES - 4096
 _ALWAYS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 _PREFLIGHT = {
     "Access-Control-Allow-Methods": "GET, POST, PUT, DELETE",
-    "Access-Control-Allow-Headers": "Authorization, Content-Type, X-Fiko-Auth, X-Fiko-Team, X-Fiko-User",
+    "Access-Control-Allow-Headers": "Authorization, Content-Type, X-Fiko-Auth, X-Fiko-Team, X-Fiko-User, "
+    "MCP-Protocol-Version, Mcp-Method, Mcp-Name",
     "Access-Control-Max-Age": "600",
 }
 
@@ -64,13 +65,16 @@ def respond(routes: dict[str, Route], request: chalice.app.Request) -> chalice.R
 def _answer(routes: dict[str, Route], request: chalice.app.Request) -> chalice.Response:
     arrival = arrival_of(request.to_original_event())
     origin, is_listed = arrival.headers.get("origin", ""), False
+    is_public = any(Access.ANY_ORIGIN in route.access for route in routes.values())
     try:
         is_listed = bool(origin) and perimeter.is_listed(origin)
-        perimeter.check(arrival)
+        (perimeter.check_host if is_public else perimeter.check)(arrival)
         response = _choose(routes, request, arrival)
     except Exception as error:
         response = error_response(failures.explain(error))
-    if is_listed:
+    if is_public:
+        response.headers["Access-Control-Allow-Origin"] = "*"
+    elif is_listed:
         response.headers.update(
             {
                 "Access-Control-Allow-Origin": origin,
@@ -100,6 +104,8 @@ def _choose(routes: dict[str, Route], request: chalice.app.Request, arrival: Arr
     installation.prepare()
     if Access.WITH_ACCOUNTS in route.access and not config().fiko_users_enabled:
         raise NotFound("This path needs accounts. FIKO_USERS_ENABLED=true turns them on.")
+    if Access.KEY_AS_BEARER in route.access:
+        arrival = access.with_key_from_bearer(arrival)
     caller = None if Access.ANYONE in route.access else access.authenticate(arrival)
     with audit.recording(caller, route.audit) if caller and route.audit else nullcontext():
         if caller:

@@ -52,10 +52,10 @@ class _Declared(NamedTuple):
     handler: Callable[..., None]
     audit: str | None
     refused: Refused | None
-    senders: tuple[str, ...] | None
 
 
-FRAMES: dict[str, _Declared] = {}
+# By a frame's type, and then by the kind of socket that may send it. None is any.
+FRAMES: dict[str, dict[str | None, _Declared]] = {}
 
 
 def on_frame(
@@ -72,7 +72,7 @@ def on_frame(
     """
 
     def declare(handler: Handler) -> Handler:
-        FRAMES[kind] = _Declared(handler, audit, refused, senders)
+        FRAMES.setdefault(kind, {}).update(dict.fromkeys(senders or (None,), _Declared(handler, audit, refused)))
         return handler
 
     return declare
@@ -92,12 +92,13 @@ def receive(sender: Listener, text: str, at: float, request_id: str | None = Non
 def _handle(sender: Listener, envelope: _Envelope, at: float, line: Document) -> None:
     if envelope.type not in FRAMES:
         raise BadRequest(f"type: must be one of {', '.join(sorted(FRAMES))}")
-    handler, action, _, senders = FRAMES[envelope.type]
     line["type"] = envelope.type
     installation.prepare()
     caller, kind, claims = connections.sender_of(sender)
-    if senders is not None and kind not in senders:
+    declared = FRAMES[envelope.type].get(kind) or FRAMES[envelope.type].get(None)
+    if declared is None:
         raise PermissionDenied(f"A {kind}'s socket may not send {envelope.type}.")
+    handler, action, _ = declared
     frame = Frame(caller, sender, at, claims)
     with audit.recording(frame.caller, action) if action else nullcontext():
         audit.describe(target=envelope.conversation_id)
@@ -108,8 +109,9 @@ def _handle(sender: Listener, envelope: _Envelope, at: float, line: Document) ->
 def refuse(sender: Listener, text: str, at: float, error: FikoError) -> None:
     """Answer a frame that is not to be handled, naming it if it can be read."""
     try:
-        if (declared := FRAMES.get(_open(sender, text).type)) and declared.refused:
-            declared.refused(sender, at, error)
+        for declared in FRAMES.get(_open(sender, text).type, {}).values():
+            if declared.refused:
+                declared.refused(sender, at, error)
     except Exception as other:
         failures.explain(other)
     frames.send(sender, "error", error.detail())

@@ -11,6 +11,7 @@ import app  # noqa: F401 (declares the routes)
 from chalicelib.identity.access.schemas import Access
 from functions.framework.frames import FRAMES
 from functions.framework.routes import ROUTES
+from tests.support.channels import Channel
 from tests.support.client import Client
 from tests.support.workflows import chain, run, save
 
@@ -43,6 +44,12 @@ OPEN_TO_MEMBERS = {
     "GET /api/knowledge/{id}",
     *(f"GET /api/agents/{{id}}{part}" for part in ("", "/thread", "/activity", "/prompts", "/memories", "/secrets")),
     "POST /api/agents/{id}/thread/reset",
+    "GET /api/agents/{id}/channels",
+    "GET /api/channels/{id}",
+    "POST /api/channels/{id}/tokens",
+    "GET /api/leads/{id}",
+    "GET /api/leads/{id}/threads/{thread}/messages",
+    "POST /api/leads/merges/{merge}/undo",
     "GET /api/agents/{id}/hands",
     "POST /api/agents/{id}/hands/release",
 }
@@ -82,7 +89,16 @@ def belongings(owner):
     skill = {"name": "skill", "description": SHARED, "status": "active", "executorConfig": {"tool": "fiko.now"}}
     # On loopback, so the address guard refuses it before any connection.
     hook = owner.ok("POST", "/api/webhooks", BODIES["NewWebhook"] | {"description": PRIVATE})["webhook"]["id"]
+    channel = Channel(owner)
+    stranger = channel.token()
+    channel.say(stranger, SHARED)
+    channel.opened(channel.token(externalId=SHARED), stranger)
+    [merge] = owner.ok("GET", "/api/leads/merges")["items"]
     return {
+        "channels": channel.id,
+        "leads": merge["toLeadId"],
+        "merges": merge["id"],
+        "threads": owner.ok("GET", f"/api/leads/{merge['toLeadId']}")["conversations"][0]["id"],
         "webhooks": hook,
         "deliveries": owner.ok("POST", f"/api/webhooks/{hook}/test")["delivery"]["id"],
         "conversations": conversation,
@@ -156,7 +172,7 @@ def test_no_route_serves_the_wrong_caller(world, route):
     if route.path_names or Access.ADMIN in route.access:
         assert status["another team"] == 404
         assert status["another team's key"] == (403 if Access.SESSION in route.access else 404)
-        assert status["another user"] in ((200, 204, 501) if name(route) in OPEN_TO_MEMBERS else (403, 404))
+        assert status["another user"] in ((200, 201, 204, 501) if name(route) in OPEN_TO_MEMBERS else (403, 404))
     for who, answer in answers.items():
         assert PRIVATE not in answer.text, who
         # An audit record repeats the id that its own caller asked for.

@@ -23,7 +23,8 @@ def search(caller: Caller, asked: Search) -> Hits:
 
 
 def has_any(caller: Caller, snapshot: Snapshot) -> bool:
-    return config().memory_enabled and not MEMORIES.is_empty(caller, snapshot, store.shelf(caller))
+    may_recall = config().memory_enabled and caller.origin != "visitor"
+    return may_recall and not MEMORIES.is_empty(caller, snapshot, store.shelf(caller))
 
 
 def recall(caller: Caller, snapshot: Snapshot, question: Question) -> list[Document]:

@@ -41,6 +41,8 @@ class Builtin:
     is_present: Callable[[], bool]
     # It exists only for an agent whose type has it.
     for_agents: bool
+    # It reaches a person's own records, so a visitor never has it.
+    is_personal: bool
 
     @property
     def description(self) -> str:
@@ -92,11 +94,24 @@ def builtin(
     seconds: float = 10,
     is_present: Callable[[], bool] = lambda: True,
     for_agents: bool = False,
+    is_personal: bool = False,
 ) -> Callable[[Function], Function]:
     """`changes` marks a tool that has an effect. A parameter named `call` gets the `Call`; the rest are its input."""
 
     def register(function: Function) -> Function:
-        BUILTINS[name] = Builtin(name, title, function, ui, permission, risk, changes, seconds, is_present, for_agents)
+        BUILTINS[name] = Builtin(
+            name,
+            title,
+            function,
+            ui,
+            permission,
+            risk,
+            changes,
+            seconds,
+            is_present,
+            for_agents,
+            is_personal or for_agents,
+        )
         return function
 
     return register

@@ -36,6 +36,10 @@ def source(more: Source) -> Source:
     return more
 
 
+class NoSuchTool(NotFound):
+    pass
+
+
 @dataclass(frozen=True, slots=True)
 class Registry:
     caller: Caller
@@ -46,7 +50,7 @@ class Registry:
     def get(self, id_or_name: str) -> Tool:
         if tool := self.tools.get(id_or_name) or next((t for t in self.tools.values() if t.id == id_or_name), None):
             return tool
-        raise NotFound(f"There is no tool {id_or_name:.80}.")
+        raise NoSuchTool(f"There is no tool {id_or_name:.80}.")
 
     def missing(self, tool: Tool) -> list[str]:
         granted = self.caller.grants is None or tool.name in self.caller.grants
@@ -76,4 +80,6 @@ def of(caller: Caller, snapshot: Snapshot | None = None) -> Registry:
     for more in _sources:
         for tool in more(caller, now):
             mine.setdefault(tool.name, tool)
+    if caller.origin == "visitor":
+        mine = {name: tool for name, tool in mine.items() if not tool.is_personal}
     return Registry(caller, permissions.policy_of(caller.user_id, now), mine)

@@ -10,13 +10,15 @@ import orjson
 from chalicelib.abilities.tools.builtin import Builtin, Risk, View
 from chalicelib.abilities.tools.call import Call
 from chalicelib.abilities.tools.http_masking import MASK
-from chalicelib.abilities.tools.schemas import RetryPolicy, ToolFacts
+from chalicelib.abilities.tools.schemas import Kind, RetryPolicy, ToolFacts
 from chalicelib.core import crypto, wire
+from chalicelib.core.caller import Caller
 from chalicelib.core.config import Permission
-from chalicelib.core.errors import Invalid
+from chalicelib.core.errors import Conflict, Invalid
 from chalicelib.core.wire import Document
 from chalicelib.identity.permissions.schemas import Policy
 from chalicelib.identity.secrets import service as secrets
+from chalicelib.system.installation import secret_key
 
 if TYPE_CHECKING:
     from chalicelib.abilities.tools.http_tool import HttpConfig
@@ -44,7 +46,7 @@ class Tool(ABC):
     # Whether a call may have an effect, rather than only read.
     changes: bool
     is_executable = True
-    for_agents = False
+    for_agents = is_personal = False
 
     @property
     @abstractmethod
@@ -53,6 +55,34 @@ class Tool(ABC):
     @abstractmethod
     def bind(self, given: Document) -> Callable[[Call], Any]:
         """Check the input, and give what runs the tool on it."""
+
+    def describe(self, kind: Kind, title: str, description: str, input_schema: Document) -> ToolFacts:
+        """The facts of a tool that has no definition of a team's."""
+        return {
+            "id": self.id,
+            "name": self.name,
+            "title": title,
+            "description": description,
+            "version": "1.0.0",
+            "status": "enabled" if self.is_enabled else "disabled",
+            "kind": kind,
+            "builtin": kind == "builtin",
+            "inputSchema": input_schema,
+            "outputSchema": None,
+            "permissions": self.permissions,
+            "risk": self.risk,
+            "timeoutMs": int(self.seconds * 1000),
+            "retry": self.retry,
+            "config": {},
+            "tags": [self.name.partition(".")[0]],
+            "ui": self.ui,
+            "createdAt": None,
+            "updatedAt": None,
+        }
+
+    def switch(self, caller: Caller, *, is_enabled: bool) -> None:
+        """Enable or disable a source's tool for the team."""
+        raise Conflict(f"{self.name} cannot be enabled or disabled.")
 
     def missing(self, policy: Policy) -> list[str]:
         """What the policy lacks to run it."""
@@ -71,30 +101,13 @@ class BuiltinTool(Tool):
         self.seconds, self.changes = builtin.seconds, builtin.changes
         self.retry = {"maxAttempts": 1, "backoffMs": 0}
         self._builtin, self.for_agents = builtin, builtin.for_agents
+        self.is_personal = builtin.is_personal
 
     @cached_property
     def facts(self) -> ToolFacts:
-        return {
-            "id": self.id,
-            "name": self.name,
-            "title": self._builtin.title,
-            "description": self._builtin.description,
-            "version": "1.0.0",
-            "status": "enabled" if self.is_enabled else "disabled",
-            "kind": "builtin",
-            "builtin": True,
-            "inputSchema": self._builtin.input_schema,
-            "outputSchema": self._builtin.output_schema,
-            "permissions": self.permissions,
-            "risk": self.risk,
-            "timeoutMs": int(self.seconds * 1000),
-            "retry": self.retry,
-            "config": {},
-            "tags": [self.name.partition(".")[0]],
-            "ui": self.ui,
-            "createdAt": None,
-            "updatedAt": None,
-        }
+        builtin = self._builtin
+        facts = self.describe("builtin", builtin.title, builtin.description, builtin.input_schema)
+        return {**facts, "outputSchema": builtin.output_schema}
 
     def bind(self, given: Document) -> Callable[[Call], Any]:
         return self._builtin.bind(given)
@@ -121,11 +134,6 @@ class TeamTool(Tool):
             facts["config"] = facts["config"] | {"headers": {name: MASK for name, _ in self.stored["headers"]}}
         return facts
 
-    def headers(self) -> dict[str, str]:
-        return {
-            name: crypto.unseal(sealed, header_place(self.stored["teamId"])) for name, sealed in self.stored["headers"]
-        }
-
     def bind(self, given: Document) -> Callable[[Call], Any]:
         from chalicelib.abilities.tools import json_schema
 
@@ -136,17 +144,17 @@ class TeamTool(Tool):
     def secret_names(self) -> set[str]:
         from chalicelib.abilities.tools import http_tool
 
-        return http_tool.secret_names(self._config()) if self.is_executable else set()
+        return http_tool.secret_names(self.config()) if self.is_executable else set()
 
-    def _config(self) -> "HttpConfig":
+    def config(self) -> "HttpConfig":
         from chalicelib.abilities.tools.http_tool import HttpConfig
 
-        return wire.parse(HttpConfig, self._definition["config"] | {"headers": self.headers()})
+        return wire.parse(HttpConfig, self._definition["config"] | {"headers": unsealed(self.stored)})
 
     def _request(self, given: Document, call: Call) -> Any:
         from chalicelib.abilities.tools import http_tool
 
-        config = self._config()
+        config = self.config()
         names = http_tool.secret_names(config)
         defaults = self._definition["inputSchema"].get("properties", {}).items()
         given = {
@@ -155,5 +163,16 @@ class TeamTool(Tool):
         return http_tool.run(config, given, secrets.reveal(call.caller, names) if names else {})
 
 
-def header_place(team_id: str) -> str:
+def sealed(caller: Caller, headers: dict[str, str]) -> list[tuple[str, bytes]]:
+    """For a record's `headers`."""
+    if headers:
+        secret_key.bind()
+    return [(name, crypto.seal(value, _header_place(caller.team_id))) for name, value in headers.items()]
+
+
+def unsealed(record: Document) -> dict[str, str]:
+    return {name: crypto.unseal(value, _header_place(record["teamId"])) for name, value in record["headers"]}
+
+
+def _header_place(team_id: str) -> str:
     return f"tool header {team_id}"

@@ -29,16 +29,21 @@ def add_activity(caller: Caller, agent: Document, began: datetime, facts: Docume
     if agent["recordActivity"]:
         usual: Document = {"error": None, "tools": [], "promptTokens": 0, "completionTokens": 0}
         timing = {"at": began, "durationMs": round((clock.now() - began).total_seconds() * 1000)}
-        kind = {"kind": "tick" if caller.origin == "tick" else "turn"}
+        kind = {"kind": "turn" if caller.origin == "person" else caller.origin}
         ACTIVITY.table.insert_one(
-            caller.own | {"_id": new_id("act"), "agentId": agent["_id"]} | kind | usual | timing | facts
+            _kept_for(caller) | {"_id": new_id("act"), "agentId": agent["_id"]} | kind | usual | timing | facts
         )
 
 
 def add_prompt(caller: Caller, agent: Document, conversation_id: str, prompt: Document) -> None:
     if agent["recordPrompts"]:
-        whose = caller.own | {"agentId": agent["_id"], "conversationId": conversation_id}
+        whose = _kept_for(caller) | {"agentId": agent["_id"], "conversationId": conversation_id}
         PROMPTS.table.insert_one(whose | {"_id": new_id("prompt"), "at": clock.now(), "prompt": wire.dumps(prompt)})
+
+
+def _kept_for(caller: Caller) -> Document:
+    """A visitor's records are the agent's owner's."""
+    return caller.team | {"userId": caller.user_id}
 
 
 def activity(caller: Caller, agent: Document, paging: Paging) -> Page[Activity]:

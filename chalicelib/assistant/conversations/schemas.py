@@ -31,6 +31,8 @@ class Conversation(TypedDict):
     title: str
     sessionId: str
     agentId: str | None
+    # `app`, or the transport of a visitor's channel.
+    channel: str
     resetAt: datetime | None
     state: Literal["idle", "busy"]
     createdAt: datetime

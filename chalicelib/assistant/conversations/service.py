@@ -106,6 +106,7 @@ def view(stored: Document) -> Conversation:
         "title": stored["title"] or locale.default_name("New conversation"),
         "sessionId": stored["sessionId"],
         "agentId": stored.get("agentId"),
+        "channel": stored.get("channel", "app"),
         "resetAt": stored.get("resetAt"),
         "state": "busy" if "turn" in stored else "idle",
         "createdAt": stored["createdAt"],

@@ -45,23 +45,24 @@ _SHOWN = {
 
 
 def create(caller: Caller, title: str | None, conversation_id: str | None = None) -> Document:
-    now = clock.now()
-    conversation = caller.own | {
-        "_id": conversation_id or new_id("conv"),
-        "agentId": caller.agent_id,
-        "title": title,
-        "sessionId": new_id("sess"),
-        "seq": 0,
-        "createdAt": now,
-        "updatedAt": now,
-    }
+    conversation = _new(caller) | {"_id": conversation_id or new_id("conv"), "title": title}
     CONVERSATIONS.durable.insert_one(conversation)
     return conversation
 
 
+def ensure(caller: Caller, conversation_id: str, fields: Document) -> None:
+    CONVERSATIONS.table.update_one({"_id": conversation_id}, {"$setOnInsert": _new(caller) | fields}, upsert=True)
+
+
+def _new(caller: Caller) -> Document:
+    now = clock.now()
+    first = {"agentId": caller.agent_id, "sessionId": new_id("sess"), "seq": 0, "createdAt": now, "updatedAt": now}
+    return caller.speaker | first
+
+
 def thread(caller: Caller, agent_id: str, title: str) -> Document:
     """The id follows from the agent and the person, so requests that arrive together make one thread."""
-    theirs = caller.own | {"agentId": agent_id}
+    theirs = caller.speaker | {"agentId": agent_id}
     if found := CONVERSATIONS.table.find_one(theirs, sort=_LAST_USED):
         return found
     try:
@@ -75,7 +76,7 @@ def draw_line(caller: Caller, conversation_id: str) -> Document | None:
     """None during a turn."""
     line = {"line": {"$add": ["$seq", 1]}, "resetAt": clock.now()}
     drawn: list[Document] = [{"$unset": ["window", "compacted"]}, {"$set": line}]
-    idle = caller.own | {"_id": conversation_id, "turn": {"$exists": False}}
+    idle = caller.speaker | {"_id": conversation_id, "turn": {"$exists": False}}
     return CONVERSATIONS.durable.find_one_and_update(idle, drawn, return_document=ReturnDocument.AFTER)
 
 
@@ -86,32 +87,32 @@ def delete_threads(caller: Caller, agent_id: str) -> None:
 
 
 def find(caller: Caller, conversation_id: str) -> Document | None:
-    return CONVERSATIONS.table.find_one(caller.own | {"_id": conversation_id})
+    return CONVERSATIONS.table.find_one(caller.speaker | {"_id": conversation_id})
 
 
 def newest(caller: Caller, paging: Paging) -> Iterable[Document]:
-    return CONVERSATIONS.page(caller.own | {"agentId": None}, _LAST_USED, paging, _SUMMARY)
+    return CONVERSATIONS.page(caller.speaker | {"agentId": None}, _LAST_USED, paging, _SUMMARY)
 
 
 def titles(caller: Caller, batch: int) -> Iterator[Document]:
     """Of all their conversations and threads, the last used first."""
     # With each agent named, MongoDB merges the index's ranges, and need not read them all to sort them.
-    agents = {"agentId": {"$in": [None, *CONVERSATIONS.table.distinct("agentId", caller.own)]}}
-    with CONVERSATIONS.table.find(caller.own | agents, {"title": 1}, sort=_LAST_USED, batch_size=batch) as found:
+    agents = {"agentId": {"$in": [None, *CONVERSATIONS.table.distinct("agentId", caller.speaker)]}}
+    with CONVERSATIONS.table.find(caller.speaker | agents, {"title": 1}, sort=_LAST_USED, batch_size=batch) as found:
         yield from found
 
 
 def summaries(caller: Caller, ids: list[str]) -> dict[str, Document]:
-    return {each["_id"]: each for each in CONVERSATIONS.table.find(caller.own | {"_id": {"$in": ids}}, _SUMMARY)}
+    return {each["_id"]: each for each in CONVERSATIONS.table.find(caller.speaker | {"_id": {"$in": ids}}, _SUMMARY)}
 
 
 def last_used(caller: Caller) -> Document | None:
-    return CONVERSATIONS.table.find_one(caller.own | {"agentId": caller.agent_id}, sort=_LAST_USED)
+    return CONVERSATIONS.table.find_one(caller.speaker | {"agentId": caller.agent_id}, sort=_LAST_USED)
 
 
 def rename(caller: Caller, conversation_id: str, title: str) -> Document | None:
     return CONVERSATIONS.durable.find_one_and_update(
-        caller.own | {"_id": conversation_id},
+        caller.speaker | {"_id": conversation_id},
         {"$set": {"title": title, "updatedAt": clock.now()}},
         return_document=ReturnDocument.AFTER,
     )
@@ -120,26 +121,26 @@ def rename(caller: Caller, conversation_id: str, title: str) -> Document | None:
 def delete(caller: Caller, conversation_id: str) -> bool:
     # Messages go first, so that a crash leaves none out of reach, and again last, for a turn that wrote meanwhile.
     delete_messages(caller, conversation_id)
-    deleted = CONVERSATIONS.durable.delete_one(caller.own | {"_id": conversation_id}).deleted_count == 1
+    deleted = CONVERSATIONS.durable.delete_one(caller.speaker | {"_id": conversation_id}).deleted_count == 1
     delete_messages(caller, conversation_id)
     return deleted
 
 
 def delete_messages(caller: Caller, conversation_id: str) -> None:
-    MESSAGES.table.delete_many(caller.own | {"conversationId": conversation_id})
+    MESSAGES.table.delete_many(caller.speaker | {"conversationId": conversation_id})
 
 
 def find_message(caller: Caller, message_id: str) -> Document | None:
-    return MESSAGES.table.find_one(caller.own | {"_id": message_id} | _STANDING)
+    return MESSAGES.table.find_one(caller.speaker | {"_id": message_id} | _STANDING)
 
 
 def contents(caller: Caller, ids: list[str]) -> Iterable[Document]:
-    return MESSAGES.table.find(caller.own | {"_id": {"$in": ids}}, {"content": 1, "conversationId": 1})
+    return MESSAGES.table.find(caller.speaker | {"_id": {"$in": ids}}, {"content": 1, "conversationId": 1})
 
 
 def newest_containing(caller: Caller, conversation_ids: list[str], folded_text: str) -> dict[str, str]:
     """A message's id for each of these conversations that has one."""
-    where = caller.own | {"conversationId": {"$in": conversation_ids}} | containing(folded_text) | _VISIBLE
+    where = caller.speaker | {"conversationId": {"$in": conversation_ids}} | containing(folded_text) | _VISIBLE
     stages: list[Document] = [
         {"$match": where},
         {"$group": {"_id": "$conversationId", "newest": {"$max": {"seq": "$seq", "id": "$_id"}}}},
@@ -149,7 +150,7 @@ def newest_containing(caller: Caller, conversation_ids: list[str], folded_text: 
 
 def messages_after(caller: Caller, conversation_id: str, seq: int) -> Iterator[Document]:
     """Oldest first."""
-    where = caller.own | {"conversationId": conversation_id, "seq": {"$gt": seq}} | _VISIBLE
+    where = caller.speaker | {"conversationId": conversation_id, "seq": {"$gt": seq}} | _VISIBLE
     with MESSAGES.table.find(where, _SHOWN, sort=[("seq", 1)], batch_size=1000) as found:
         yield from found
 
@@ -158,6 +159,6 @@ def latest_messages(
     caller: Caller, conversation_id: str, limit: int, seq: Document | None = None, fields: Document = _SHOWN
 ) -> Iterable[Document]:
     """Newest first. `seq` bounds them, as `{"$lt": 40}` does."""
-    where = caller.own | {"conversationId": conversation_id} | ({"seq": seq} if seq else {})
+    where = caller.speaker | {"conversationId": conversation_id} | ({"seq": seq} if seq else {})
     where |= _VISIBLE if fields is _SHOWN else _STANDING
     return MESSAGES.table.find(where, fields, sort=[("seq", -1)], limit=limit, batch_size=limit + 1)

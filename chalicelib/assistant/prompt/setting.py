@@ -34,7 +34,7 @@ def read(caller: Caller, conversation: Document | None, model_name: str | None =
     agent_id = conversation["agentId"] if conversation else caller.agent_id
     agent = acting.active(caller, agent_id) if agent_id else None
     caller = acting.on_behalf_of(caller, agent) if agent else caller
-    snapshot = state.snapshot(caller.team, caller.own)
+    snapshot = state.snapshot(caller.team, caller.speaker)
     model = models.chat_model(caller, snapshot, model_name or (agent["model"] if agent else None))
     tools = offer(registry.of(caller, snapshot), model)
     if conversation is None:
@@ -45,7 +45,7 @@ def read(caller: Caller, conversation: Document | None, model_name: str | None =
     afresh = {"before": conversation.get("line", 0)}
     compacted = conversation.get("compacted", afresh)
     window = replace(window, start=max(window.start, compacted.get("before", 0)))
-    person = snapshot.of(caller.own)
+    person = snapshot.of(caller.speaker)
     if "summary" in compacted and "forgottenAt" in person and compacted["at"] <= person["forgottenAt"]:
         compacted = afresh  # It may hold memories. It is made again, from the messages alone.
     # Two past the composer's limit, so that it sees a full window even if the oldest is half an exchange.

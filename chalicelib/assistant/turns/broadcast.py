@@ -7,12 +7,12 @@ from typing import cast
 
 from chalicelib.abilities.voice.speaking import Speaker
 from chalicelib.adapters import sockets
+from chalicelib.assistant.turns import audience
 from chalicelib.assistant.turns.rendering import Rendering
 from chalicelib.assistant.turns.schemas import Ending
 from chalicelib.core import pulse
 from chalicelib.core.errors import FikoError
 from chalicelib.core.wire import MAX_SOCKET_BYTES, Document, dumps
-from chalicelib.system import frames
 from chalicelib.system.frames import Listener, Payload
 
 TEXT, REASONING, BLOCKS = "assistant.text.delta", "assistant.reasoning.delta", "assistant.blocks"
@@ -51,7 +51,7 @@ class Broadcast:
             self._known.add(entry["entryId"])
             if entry["endingOnly"]:
                 self._await_ending[entry["id"]] = listener
-            elif all(frames.send(listener, *event) for event in self._events(self._entries[: self._sent])):
+            elif all(audience.send(listener, *event) for event in self._events(self._entries[: self._sent])):
                 self._want_blocks.discard(entry["id"])
                 if entry.get("blocks"):
                     self._begin_blocks(listener)
@@ -123,7 +123,7 @@ class Broadcast:
         self._send_blocks()
         for update in self._rendering.since(0):
             if update["blocks"]:
-                frames.send(listener, BLOCKS, {"messageId": self._message_id} | update)
+                audience.send(listener, BLOCKS, {"messageId": self._message_id} | update)
         self._want_blocks.add(listener["id"])
 
     def _send_blocks(self, *, is_whole: bool = False) -> None:
@@ -146,5 +146,5 @@ class Broadcast:
 
     def _send(self, kind: str, payload: Payload, only: set[str] | None = None) -> None:
         for listener in list(self._following.values()):
-            if (only is None or listener["id"] in only) and not frames.send(listener, kind, payload):
+            if (only is None or listener["id"] in only) and not audience.send(listener, kind, payload):
                 del self._following[listener["id"]]

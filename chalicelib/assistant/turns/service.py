@@ -186,7 +186,9 @@ def _cancel_bound_turns(event: SocketClosed) -> None:
 
 @events.on(AccessEnded)
 def _cancel_turns_of_leavers(event: AccessEnded) -> None:
-    store.cancel_all(event.theirs, "access_ended")
+    # By whom the turn runs as, which for a visitor's is the agent's owner.
+    which = {"turn.caller.user_id" if name == "userId" else name: value for name, value in event.theirs.items()}
+    store.cancel_all(which, "access_ended")
 
 
 def sweep() -> None:

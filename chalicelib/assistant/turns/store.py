@@ -35,7 +35,7 @@ def begin(
         # A tick may turn out to have nothing to say, and must then leave no trace.
         "updatedAt": "$updatedAt" if "tick" in turn else now,
     }
-    idle = caller.own | {"_id": conversation_id, "turn": {"$exists": False}}
+    idle = caller.speaker | {"_id": conversation_id, "turn": {"$exists": False}}
     if as_read:
         idle |= {"seq": as_read["seq"], "line": as_read.get("line")}
     return CONVERSATIONS.table.find_one_and_update(idle, [{"$set": change}], return_document=ReturnDocument.AFTER)
@@ -112,7 +112,7 @@ def signal(caller: Caller, conversation_id: str, listener: Document | None, canc
     change: Document = {"$set": {"turn.cancel": cancel}} if cancel else {}
     if listener:
         change["$push"] = {"turn.listeners": {"$each": [listener], "$slice": MAX_LISTENERS}}
-    running = CONVERSATIONS.table.find_one_and_update(caller.own | {"_id": conversation_id} | _RUNNING, change)
+    running = CONVERSATIONS.table.find_one_and_update(caller.speaker | {"_id": conversation_id} | _RUNNING, change)
     if running:
         wakeups.wake(signal_key(running["turn"]))
     return running

@@ -16,6 +16,10 @@ class Access(Flag):
     SESSION = auto()
     # The route exists only while accounts are on.
     WITH_ACCOUNTS = auto()
+    # The shared key may come as a bearer token, for clients that can set no other header.
+    KEY_AS_BEARER = auto()
+    # A file that is the same for everybody, and that a page of any site may load.
+    ANY_ORIGIN = auto()
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 import hmac
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 
 from pydantic import Field
@@ -45,6 +46,13 @@ def proof_in(arrival: Arrival) -> tokens.Proof | None:
 def bearer_in(arrival: Arrival) -> str | None:
     scheme, _, bearer = arrival.headers.get("authorization", "").partition(" ")
     return bearer.strip() if scheme.lower() == "bearer" else None
+
+
+def with_key_from_bearer(arrival: Arrival) -> Arrival:
+    """If its bearer token is the shared key, the request as it would be with the key in its own header."""
+    others = {name: value for name, value in arrival.headers.items() if name != "authorization"}
+    moved = replace(arrival, headers=others | {KEY_HEADER.lower(): bearer_in(arrival) or ""})
+    return moved if _has_shared_key(moved) else arrival
 
 
 def ticket(arrival: Arrival) -> Ticket:

@@ -22,6 +22,8 @@ class Guest:
     admit: Callable[[Document, Arrival], Document]
     # Asked for each frame, and by the sweep. It raises `Unauthorized` once the guest is no longer welcome.
     caller: Callable[[Document], Caller]
+    # Counts a handshake or a frame against a rate limit.
+    count: Callable[[Document], object] = lambda _claims: None
 
     def __post_init__(self) -> None:
         GUESTS[self.kind] = self
@@ -36,4 +38,5 @@ def arriving(arrival: Arrival) -> tuple[Guest, Document] | None:
     claims = crypto.verify(guest.kind, token)
     if claims is None:
         raise Unauthorized("This token has expired, or never was good.")
+    guest.count(claims)
     return guest, guest.admit(claims, arrival)

@@ -47,7 +47,9 @@ def sender_of(socket: sockets.Socket) -> Sender:
     """Each frame is checked and counted as a request is."""
     opener, proof = _opened_by(socket["id"])
     if opener.kind != MEMBER:
-        return opener._replace(caller=guests.GUESTS[opener.kind].caller(opener.claims))
+        guest = guests.GUESTS[opener.kind]
+        guest.count(opener.claims)
+        return opener._replace(caller=guest.caller(opener.claims))
     if proof:
         return opener._replace(caller=tokens.admit(proof, opener.caller.team_id))
     if config().fiko_users_enabled:
@@ -65,9 +67,9 @@ def _opened_by(socket_id: str) -> tuple[Sender, tokens.Proof | None]:
     return opener, tokens.Proof(*record["proof"]) if record.get("proof") else None
 
 
-def close_unwelcome_guests(subject: str) -> None:
-    """After a change to what their tokens name in `sub`."""
-    for record in store.open_for(subject):
+def close_unwelcome_guests(subject: str, claims: Document | None = None) -> None:
+    """After a change to what their tokens name in `sub`. More `claims` narrow it."""
+    for record in store.open_for({"sub": subject} | (claims or {})):
         _close_unless_welcome(record)
 
 

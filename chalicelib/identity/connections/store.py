@@ -60,5 +60,5 @@ def open_of(user_ids: list[str]) -> list[Document]:
     return list(CONNECTIONS.table.find(_OPEN | {"userId": {"$in": user_ids}}))
 
 
-def open_for(subject: str) -> list[Document]:
-    return list(CONNECTIONS.table.find(_OPEN | {"claims.sub": subject}))
+def open_for(claims: Document) -> list[Document]:
+    return list(CONNECTIONS.table.find(_OPEN | {f"claims.{name}": value for name, value in claims.items()}))

@@ -34,6 +34,8 @@ def recording(caller: Caller, action: str, *, actor: Actor = "user") -> Iterator
         action=action,
         result="error",
     )
+    if caller.origin == "visitor":
+        record["actor"], record["meta"] = "agent", {"leadId": caller.visitor_id, "channelId": caller.channel_id}
     token = _current.set(record)
     failure: FikoError | None = None
     try:

@@ -48,21 +48,30 @@ def _remembers() -> bool:
     return config().memory_enabled
 
 
-@builtin("memory.search", "Search memory", ui="table", is_present=_remembers)
+@builtin("memory.search", "Search memory", ui="table", is_present=_remembers, is_personal=True)
 def search_memory(query: Asked, call: Call) -> Notes:
     """Search what you remember about the user."""
     found = finding.search(call.caller, Search.model_validate({"query": query, "minScore": 0.2}))["items"]
     return {"items": [{"id": each["id"], "content": each["content"]} for each in found]}
 
 
-@builtin("memory.save", "Remember", ui="table", changes=True, is_present=_remembers)
+@builtin("memory.save", "Remember", ui="table", changes=True, is_present=_remembers, is_personal=True)
 def save_memory(content: Content, call: Call) -> SavedNote:
     """Remember a fact when the user asks you to."""
     saved = memories.save(call.caller, NewMemory(content=content), said_at=call.asked_at or clock.now())
     return {"id": saved["memory"]["id"], "content": saved["memory"]["content"], "outcome": saved["outcome"]}
 
 
-@builtin("memory.forget", "Forget", ui="table", permission="write", risk="medium", changes=True, is_present=_remembers)
+@builtin(
+    "memory.forget",
+    "Forget",
+    ui="table",
+    permission="write",
+    risk="medium",
+    changes=True,
+    is_present=_remembers,
+    is_personal=True,
+)
 def forget_memory(id: str, call: Call) -> Note:
     """Delete one memory, by the id that memory.search gave."""
     content = memories.get(call.caller, id)["content"]
@@ -73,7 +82,7 @@ def forget_memory(id: str, call: Call) -> Note:
 @builtin("knowledge.search", "Search documents", ui="table", seconds=20)
 def search_knowledge(query: Asked, call: Call) -> Hits:
     """Search the user's documents."""
-    return passages.search(call.caller, Search.model_validate({"query": query, "minScore": 0.3}))
+    return passages.search(call.caller, Search.model_validate({"query": query, "minScore": 0.3}), in_turn=True)
 
 
 @builtin("knowledge.list", "List documents", ui="table")

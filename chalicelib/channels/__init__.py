@@ -1,0 +1,1 @@
+"""Agents on other people's sites, and the visitors who talk to them."""

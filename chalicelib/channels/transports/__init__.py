@@ -1,0 +1,1 @@
+"""Each transport knows one wire, and reaches the rest through `bridge`."""
