@@ -3,6 +3,9 @@ from chalice.app import SQSEvent
 
 from chalicelib.abilities.knowledge import finding, ingest
 from chalicelib.abilities.knowledge import service as knowledge
+from chalicelib.abilities.knowledge.lightrag import service as lightrag
+from chalicelib.abilities.knowledge.lightrag import syncing
+from chalicelib.abilities.knowledge.lightrag.schemas import KnowledgeBackend, ServerChoice, SyncJob
 from chalicelib.abilities.knowledge.schemas import (
     DocumentQuery,
     Documents,
@@ -62,6 +65,29 @@ def replace(caller: Caller, id: str, query: RawFile, body: Unparsed[NewDocument]
 def delete(caller: Caller, id: str) -> None:
     """Delete it, with its passages and its file."""
     knowledge.delete(caller, id)
+
+
+@route("GET /api/admin/teams/{id}/knowledge", access=Access.ADMIN)
+def read_backend(id: str) -> KnowledgeBackend:
+    """The team's LightRAG server, if it has one, and how far that is with its documents."""
+    return lightrag.get(id)
+
+
+@route("PUT /api/admin/teams/{id}/knowledge", access=Access.ADMIN, audit="knowledge.connect")
+def set_backend(id: str, body: ServerChoice) -> KnowledgeBackend:
+    """Give the team a LightRAG server of its own. Its documents are copied there in the background."""
+    return lightrag.put(id, body)
+
+
+@route("DELETE /api/admin/teams/{id}/knowledge", access=Access.ADMIN, status=204, audit="knowledge.disconnect")
+def unset_backend(id: str) -> None:
+    """Go back to Fiko's own index. The copies are removed from the server in the background."""
+    lightrag.delete(id)
+
+
+@blueprint.on_sqs_message(queue=syncing.SYNC.name, batch_size=1, maximum_concurrency=4)
+def sync_lightrag(event: SQSEvent) -> Document:
+    return consume(event, SyncJob, syncing.run)
 
 
 @blueprint.on_sqs_message(queue=ingest.INGEST.name, batch_size=1, maximum_concurrency=2)

@@ -3,6 +3,8 @@
 import itertools
 
 from chalicelib.abilities.knowledge import passages, reading, store
+from chalicelib.abilities.knowledge.lightrag import store as links
+from chalicelib.abilities.knowledge.lightrag import syncing
 from chalicelib.abilities.knowledge.schemas import MAX_PASSAGES, IngestJob
 from chalicelib.abilities.knowledge.store import PASSAGES
 from chalicelib.abilities.search import upkeep
@@ -42,8 +44,12 @@ def run(job: IngestJob) -> None:
             upkeep.fill(PASSAGES, {"teamId": document["teamId"]}, only=store.of_edition(document))
         _note(document, {})
         store.show_edition(document)
-        if not store.finish(document, {"status": "ready", "passages": count}):
+        link = links.serving({"teamId": document["teamId"]})
+        # Written with `ready`, so that a client that follows the document sees that more is to come.
+        copy = {"copy": syncing.copy_of(document, "queued")} if link else {}
+        if not store.finish(document, {"status": "ready", "passages": count} | copy):
             raise _Superseded
+        syncing.request(link)
     except reading.Unreadable as error:
         store.drop_passages(document)
         store.finish(document, {"status": "failed", "error": str(error)})
@@ -90,8 +96,7 @@ def _record(document: Document, text: reading.Text, number: int, passage: passag
         store.of_edition(document)
         | PASSAGES.searchable(passage.text, words=words)
         | {
-            # In the document's order, which the ranking uses.
-            "_id": f"{document['edition']}_{number:06}",
+            "_id": store.passage_id(document["edition"], number),
             "teamId": document["teamId"],
             "shelf": "unseen",
             "text": passage.text,

@@ -15,6 +15,11 @@ Status = Literal["queued", "processing", "ready", "failed"]
 Title = Annotated[str, trimmed(1, 255)]
 
 
+class CopyProgress(TypedDict):
+    status: Status
+    error: str | None
+
+
 class KnowledgeDocument(TypedDict):
     id: str
     title: str
@@ -25,6 +30,8 @@ class KnowledgeDocument(TypedDict):
     sizeBytes: int
     sha256: str
     passages: int
+    # How far the team's LightRAG server is with it.
+    lightrag: CopyProgress | None
     createdAt: datetime
     updatedAt: datetime
 

@@ -4,6 +4,9 @@ import hashlib
 from typing import cast
 
 from chalicelib.abilities.knowledge import ingest, reading, store
+from chalicelib.abilities.knowledge.lightrag import service as lightrag
+from chalicelib.abilities.knowledge.lightrag import store as links
+from chalicelib.abilities.knowledge.lightrag import syncing
 from chalicelib.abilities.knowledge.schemas import DocumentQuery, Documents, KnowledgeDocument, NewDocument, RawFile
 from chalicelib.abilities.knowledge.store import PASSAGES
 from chalicelib.abilities.search import upkeep
@@ -18,6 +21,7 @@ from chalicelib.core.wire import Document
 from chalicelib.system import events
 from chalicelib.system.audit import service as audit
 from chalicelib.system.files import service as files
+from chalicelib.system.installation import store as state
 from chalicelib.system.installation.features import feature
 from chalicelib.system.installation.schemas import Feature
 from chalicelib.system.models import embeddings
@@ -78,11 +82,20 @@ def put(caller: Caller, document_id: str | None, raw: RawFile, body: bytes) -> K
 
 
 def delete(caller: Caller, document_id: str) -> None:
-    store.delete(caller, _require(caller, document_id)["_id"])
+    document = _require(caller, document_id)
+    store.delete(caller, document_id)
+    if "copy" in document:
+        syncing.request(links.serving(caller.team))
 
 
 def reindex(caller: Caller, *, force: bool) -> Queued:
-    return upkeep.reindex(PASSAGES, caller.team, force=force)
+    link = links.serving(caller.team)
+    if link is None:
+        return upkeep.reindex(PASSAGES, caller.team, force=force)
+    lacking = lightrag.resend(link, force=force)
+    if embeddings.model_in_use(state.read()):
+        lacking = max(lacking, upkeep.reindex(PASSAGES, caller.team, force=force)["queued"])
+    return {"total": PASSAGES.collection.table.count_documents(caller.team), "queued": lacking}
 
 
 @events.on(TeamErased)
@@ -111,4 +124,8 @@ def _require(caller: Caller, document_id: str) -> Document:
 
 
 def _view(stored: Document) -> KnowledgeDocument:
-    return cast(KnowledgeDocument, {"id": stored["_id"], **{name: stored[name] for name in _SHOWN}})
+    copy = stored.get("copy", {})
+    progress = {"status": copy["status"], "error": copy["error"]} if copy.get("edition") == stored["edition"] else None
+    return cast(
+        KnowledgeDocument, {"id": stored["_id"], "lightrag": progress, **{name: stored[name] for name in _SHOWN}}
+    )

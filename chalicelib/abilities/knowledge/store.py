@@ -101,6 +101,11 @@ def of_edition(document: Document) -> Document:
     return {"documentId": document["_id"], "edition": document["edition"]}
 
 
+def passage_id(edition: str, number: int) -> str:
+    """They sort in the document's order, which the ranking uses."""
+    return f"{edition}_{number:06}"
+
+
 def add_passages(passages: list[Document]) -> None:
     PASSAGES.collection.table.insert_many(passages)
 

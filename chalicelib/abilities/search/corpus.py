@@ -2,12 +2,10 @@
 
 Each record has a `search` field: the text to embed, its terms, its vector with the model that made it, and `doneFor`,
 the model for which it needs no more work. Its `rev` changes whenever any of that does. A process keeps an index of each
-scope, and after a change reads only the records whose `rev` it does not know.
+scope.
 """
 
-import itertools
-from collections.abc import Iterable
-from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from pymongo import IndexModel
@@ -26,13 +24,12 @@ from chalicelib.system.models import embeddings
 from chalicelib.system.ownership import DataAdopted
 
 if TYPE_CHECKING:
-    from chalicelib.core.ranking import Entry, Index
+    from chalicelib.abilities.search.loading import Loaded
 
 Mode = Literal["hybrid", "semantic", "keyword"]
 
 CORPORA: dict[str, "Corpus"] = {}
 WITHOUT_SEARCH = {"search": 0}
-_READ_AT_ONCE = 5000
 
 
 class Question(NamedTuple):
@@ -44,17 +41,8 @@ class Question(NamedTuple):
         return usual if self.vector else min(usual, 0.35)
 
 
-@dataclass(frozen=True)
-class _Loaded:
-    model: str | None
-    ids: list[str]
-    groups: list[str]
-    by_rev: dict[str, "Entry"]
-    index: "Index"
-
-
-# About 600 MB at 768 dimensions, for a server with many large teams.
-_loaded: StampedCache[_Loaded] = StampedCache(100_000, lambda loaded: len(loaded.ids) + 10)
+# About 400 MB at 768 dimensions, for a server with many large teams.
+_loaded: "StampedCache[Loaded]" = StampedCache(100_000, lambda loaded: len(loaded.ids) + 10)
 
 
 class Corpus:
@@ -99,15 +87,13 @@ class Corpus:
         loaded = self._load(caller, snapshot, shelf)
         return loaded is None or not loaded.ids
 
-    def find(
-        self, caller: Caller, shelf: str, asked: Search, among: list[str] | None = None
-    ) -> list[tuple[Document, float]]:
+    def find(self, caller: Caller, shelf: str, asked: Search) -> list[tuple[Document, float]]:
         """A hybrid search by itself, outside a turn."""
         snapshot = state.snapshot(self.scope(caller))
         if self.is_empty(caller, snapshot, shelf):
             return []
         question = Question(asked.query, embeddings.try_embed_now(snapshot.installation, asked.query))
-        return self.search(caller, snapshot, shelf, question, limit=asked.limit, min_score=asked.min_score, among=among)
+        return self.search(caller, snapshot, shelf, question, limit=asked.limit, min_score=asked.min_score)
 
     def search(
         self,
@@ -123,16 +109,14 @@ class Corpus:
     ) -> list[tuple[Document, float]]:
         """The best records with their scores. Only those whose `shelf` field is the given one take part.
 
-        `among` narrows that to some records or, if they are grouped, groups.
+        `among` narrows that to some records, or groups if it has them, by their ids.
         """
         loaded = self._load(caller, snapshot, shelf)
         if loaded is None:
             return []
-        most = limit if among is None else len(loaded.ids)
-        hits = loaded.index.search(question.text, question.vector, mode=mode, limit=most, min_score=min_score)
-        if among is not None:
-            allowed = set(among)
-            hits = [hit for hit in hits if loaded.groups[hit[0]] in allowed][:limit]
+        allowed = set(among or ())
+        positions = None if among is None else [at for at, group in enumerate(loaded.groups) if group in allowed]
+        hits = loaded.index.search(*question, mode=mode, limit=limit, min_score=min_score, among=positions)
         scores = {loaded.ids[position]: round(score, 4) for position, score in hits}
         # Read afresh, so that nothing deleted can come out of a cache.
         wanted = {"_id": {"$in": list(scores)}}
@@ -140,41 +124,15 @@ class Corpus:
         mine = self.scope(caller) | {"shelf": shelf}
         return [(found[key], score) for key, score in scores.items() if mine.items() <= found.get(key, {}).items()]
 
-    def _load(self, caller: Caller, snapshot: Snapshot, shelf: str) -> _Loaded | None:
+    def _load(self, caller: Caller, snapshot: Snapshot, shelf: str) -> "Loaded | None":
         scope, model = self.scope(caller), embeddings.model_in_use(snapshot.installation)
         stamp = snapshot.stamp(scope, self.name)
         if stamp is None:
             return None
-        key = (self.name, state.key_of(scope), shelf)
-        return _loaded.get(key, (stamp, model), lambda stale: self._refresh(scope | {"shelf": shelf}, model, stale))
+        from chalicelib.abilities.search.loading import refresh
 
-    def _refresh(self, where: Document, model: str | None, stale: _Loaded | None) -> _Loaded:
-        from chalicelib.core.ranking import Entry, Index
-
-        known = stale.by_rev if stale and stale.model == model else {}
-        listed = list(self.collection.table.find(where, {"rev": 1}, sort=[("_id", 1)], batch_size=1_000_000))
-        held = {each["_id"]: (each["rev"], known[each["rev"]]) for each in listed if each["rev"] in known}
-        for record in self._read([each["_id"] for each in listed if each["_id"] not in held]):
-            search = record["search"]
-            vector = search["vector"] if search["model"] == model else None
-            held[record["_id"]] = (record["rev"], Entry(search["terms"], vector, record.get(self._group_by or "")))
-        ids = sorted(held)
-        return _Loaded(
-            model,
-            ids,
-            [held[key][1].group or key for key in ids],
-            dict(held.values()),
-            Index([held[key][1] for key in ids]),
-        )
-
-    def _read(self, ids: list[str]) -> Iterable[Document]:
-        fields = dict.fromkeys(
-            filter(None, ("rev", "search.terms", "search.vector", "search.model", self._group_by)), 1
-        )
-        batches = (ids[at : at + _READ_AT_ONCE] for at in range(0, len(ids), _READ_AT_ONCE))
-        return itertools.chain.from_iterable(
-            self.collection.table.find({"_id": {"$in": batch}}, fields, batch_size=_READ_AT_ONCE) for batch in batches
-        )
+        load = partial(refresh, self.collection.table, scope | {"shelf": shelf}, self._group_by, model)
+        return _loaded.get((self.name, state.key_of(scope), shelf), (stamp, model), load)
 
 
 @events.on(DataAdopted)

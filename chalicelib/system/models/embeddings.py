@@ -49,6 +49,14 @@ def try_embed_now(installation: Document, text: str) -> bytes | None:
         return None
 
 
+def try_embed_few(installation: Document, texts: list[str], seconds: float) -> list[bytes] | None:
+    """For a handful of short texts that somebody waits on."""
+    try:
+        return _embed(installation, texts, seconds)
+    except ModelError:
+        return None
+
+
 def embed_in_background(installation: Document, person: str, texts: list[str]) -> list[bytes]:
     with gate.slot(person, Priority.BACKGROUND, lambda _place: None):
         return _embed(installation, texts, _BACKGROUND_SECONDS)

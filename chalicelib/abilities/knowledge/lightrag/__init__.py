@@ -1,0 +1,1 @@
+"""A separate LightRAG server as one team's back end. Fiko keeps the documents, and the server has copies."""
