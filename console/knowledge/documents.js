@@ -17,6 +17,22 @@ const STATES = /** @type {const} */ ({
   failed: ["Failed", "bad"],
 });
 
+const COPIES = /** @type {const} */ ({
+  queued: ["Waiting for LightRAG", "plain"],
+  processing: ["LightRAG is indexing", "info"],
+  ready: ["In LightRAG", "good"],
+  failed: ["Not in LightRAG", "warn"],
+});
+
+/** @param {Schemas["KnowledgeDocument"]} row */
+const isChanging = (row) => isPending(row) || Boolean(row.lightrag && isPending(row.lightrag));
+
+/** @param {Schemas["KnowledgeDocument"]} row */
+const badges = ({ status, lightrag }) => [
+  badge(STATES[status][0], STATES[status][1]),
+  lightrag && [" ", badge(COPIES[lightrag.status][0], COPIES[lightrag.status][1])],
+];
+
 /**
  * The team's documents. It follows those that are being read.
  * @param {((row: Schemas["KnowledgeDocument"]) => Child) | null} actions
@@ -38,7 +54,7 @@ export function documentTable(actions, signal) {
       if (JSON.stringify(now) === JSON.stringify(shown)) setTimeout(poll, POLL_MS);
       else if (isCurrent()) list.reload();
     }
-    if (shown.items.some(isPending)) setTimeout(poll, POLL_MS);
+    if (shown.items.some(isChanging)) setTimeout(poll, POLL_MS);
     return shown;
   }
 
@@ -57,9 +73,10 @@ export function documentTable(actions, signal) {
         cell: (row) => [
           ...headed(row.title, row.filename !== row.title && row.filename),
           row.error && h("div", { class: "fault" }, row.error),
+          row.lightrag?.error && h("div", { class: "fault" }, row.lightrag.error),
         ],
       },
-      { title: "Status", cell: ({ status }) => badge(STATES[status][0], STATES[status][1]) },
+      { title: "Status", cell: badges },
       { title: "Passages", cell: (row) => number(row.passages), isNumber: true },
       { title: "Size", cell: (row) => bytes(row.sizeBytes), isNumber: true },
       { title: "Changed", cell: (row) => when(row.updatedAt) },

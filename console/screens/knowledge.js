@@ -7,6 +7,7 @@ import { call } from "../app/api.js";
 import { session } from "../app/session.js";
 import { READABLE } from "../knowledge/adding.js";
 import { documentTable } from "../knowledge/documents.js";
+import { lightragCard } from "../knowledge/lightrag.js";
 import { acceptDrops, uploads } from "../knowledge/uploads.js";
 import { confirm, formDialog } from "../parts/dialog.js";
 import { debounced, h } from "../parts/dom.js";
@@ -54,7 +55,10 @@ function pasteText(before) {
 
 /** @param {Visit} visit */
 export default function knowledge({ signal, guard }) {
-  if (!session.managesTeam) return page({ ...HEAD, actions: finder() }, documentTable(null, signal));
+  if (!session.managesTeam) {
+    const table = documentTable(null, signal);
+    return page({ ...HEAD, actions: finder() }, table, session.isAdmin && lightragCard(table.reload, signal));
+  }
 
   const sending = uploads(debounced(100, () => signal.aborted || list.reload()));
   guard(sending.isBusy);
@@ -101,7 +105,8 @@ export default function knowledge({ signal, guard }) {
     h("strong", null, "Drop files or folders here"),
     h("small", { class: "muted" }, "PDF, DOCX, Markdown, text, HTML, CSV or TSV, of up to 25 MiB each."),
   );
-  const screen = page({ ...HEAD, actions }, zone, sending.element, list);
+  const backend = session.isAdmin && lightragCard(list.reload, signal);
+  const screen = page({ ...HEAD, actions }, zone, sending.element, list, backend);
   acceptDrops(screen, take, signal);
   return screen;
 }
