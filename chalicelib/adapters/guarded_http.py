@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from email.message import Message
@@ -23,6 +23,10 @@ from chalicelib.core.decoding import decode
 MAX_REDIRECTS = 5
 MAX_URL_LENGTH = 32 * 1024
 
+Listener = Callable[[Mapping[str, str], bytes], bool]
+"""Given a reply's headers and each piece of its body as it comes. True hangs up."""
+
+_PIECE_BYTES = 64 * 1024
 _REDIRECTS = (301, 302, 303, 307, 308)
 _USUAL_HEADERS = {"User-Agent": f"Fiko/{VERSION}", "Accept": "*/*", "Accept-Encoding": "gzip, deflate"}
 
@@ -74,6 +78,7 @@ class _Request:
     url: str
     headers: Mapping[str, str]
     body: bytes | None
+    listen: Listener | None = None
 
 
 class _Connection(HTTPConnection):
@@ -93,6 +98,7 @@ def request(
     seconds: float | None,
     headers: Mapping[str, str] | None = None,
     body: bytes | None = None,
+    listen: Listener | None = None,
     follows_redirects: bool = True,
 ) -> Reply:
     """Any status is a reply. `max_bytes` counts after decompression; `seconds` is None if the pulse has a time limit.
@@ -110,7 +116,7 @@ def request(
     origin = _origin(url)
     if credentials := urllib3.util.parse_url(url).auth_decoded_joined:
         headers = {**urllib3.make_headers(basic_auth=credentials), **(headers or {})}
-    asked = _Request(method, url, headers or {}, body)
+    asked = _Request(method, url, headers or {}, body, listen)
     try:
         with pulse.during(time_left):
             for _ in range(MAX_REDIRECTS + 1):
@@ -152,15 +158,25 @@ def _exchange(connection: _Connection, origin: Origin, asked: _Request, max_byte
         with suppress(BrokenPipeError, ConnectionResetError):
             connection.request(asked.method, target, asked.body, on_wire, preload_content=False)
         with closing(connection.getresponse()) as response:
-            body = b"" if _redirects(response.status, response.headers) else response.read(max_bytes + 1)
-            if len(body) <= max_bytes and not _redirects(response.status, response.headers):
-                # Only a read at the end notices that a body is shorter than was promised.
-                body += response.read(1)
+            body = b"" if _redirects(response.status, response.headers) else _read(response, max_bytes, asked.listen)
     except urllib3.exceptions.DecodeError:
         raise http.Broken(f"The reply from {origin.authority} could not be decompressed.") from None
     except (OSError, HTTPException, urllib3.exceptions.HTTPError):
         raise http.Broken(f"The connection to {origin.authority} broke before a whole reply came.") from None
     return Reply(response.status, asked.url, response.headers, body[:max_bytes], len(body) > max_bytes)
+
+
+def _read(response: http.Response, max_bytes: int, listen: Listener | None) -> bytes:
+    if listen is None:
+        body = response.read(max_bytes + 1)
+        # Only a read at the end notices that a body is shorter than was promised.
+        return body + response.read(1) if len(body) <= max_bytes else body
+    heard = bytearray()
+    while piece := response.read1(_PIECE_BYTES):
+        heard += piece
+        if len(heard) > max_bytes or listen(response.headers, piece):
+            break
+    return bytes(heard)
 
 
 def _follow(asked: _Request, origin: Origin, reply: Reply) -> tuple[_Request, Origin]:

@@ -80,3 +80,15 @@ def wait(event: threading.Event, seconds: float) -> None:
     while (left := end - time.monotonic()) > 0 and not event.wait(min(left, beat())):
         pass
     event.clear()
+
+
+def limit(seconds: float, late: Callable[[], Exception]) -> Beat:
+    """Raises what `late` gives, once the time is up."""
+    end = time.monotonic() + seconds
+
+    def check() -> float:
+        if (left := end - time.monotonic()) <= 0:
+            raise late()
+        return left
+
+    return check

@@ -119,6 +119,8 @@ class Client(httpx.Client):
     def _check(self, response):
         if not response.read() or not response.headers["content-type"].startswith("application/json"):
             return
+        if response.request.url.path == "/mcp":
+            return  # JSON-RPC, which OpenAPI does not describe.
         if not _described:
             from app import app  # noqa: F401 (declares the routes)
             from functions.framework.openapi import document

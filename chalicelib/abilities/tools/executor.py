@@ -26,14 +26,24 @@ class ToolTimedOut(TimedOut):
 
 
 def execute(
-    call: Call, id_or_name: str, given: Document, *, actor: Actor = "user", seconds: float = math.inf
+    call: Call,
+    wanted: str | Tool,
+    given: Document,
+    *,
+    actor: Actor = "user",
+    seconds: float = math.inf,
+    via: str | None = None,
 ) -> Executed:
-    """The registry is read anew, so a permission that was just taken away counts even in the middle of a turn."""
+    """`wanted` is an id, a name, or a tool that is in no registry. `via` tells the audit log how the call came.
+
+    The registry is read anew, so a permission that was just taken away counts even in the middle of a turn.
+    """
     began, attempts = time.monotonic(), 0
     with audit.recording(call.caller, "tool.execute", actor=actor):
         snapshot = state.snapshot(call.caller.team)
         tools = registry.of(call.caller, snapshot)
-        tool = tools.get(id_or_name)
+        audit.describe(meta={"via": via} if via else None)
+        tool = tools.get(wanted) if isinstance(wanted, str) else wanted
 
         def attempt(run: Callable[[Call], Any], limit: float) -> Any:
             nonlocal attempts
@@ -83,11 +93,4 @@ def _with_retries(tool: Tool, deadline: float, attempt: Callable[[float], Any]) 
 
 
 def _time_limit(tool: Tool, seconds: float) -> pulse.Beat:
-    end = time.monotonic() + seconds
-
-    def beat() -> float:
-        if (left := end - time.monotonic()) <= 0:
-            raise ToolTimedOut(f"{tool.name} did not finish within {seconds:.3g} seconds.")
-        return left
-
-    return beat
+    return pulse.limit(seconds, lambda: ToolTimedOut(f"{tool.name} did not finish within {seconds:.3g} seconds."))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from chalicelib.abilities.tools.call import ToolFailed, ToolFault, ToolUnreachable
 from chalicelib.adapters import guarded_http, http
 from chalicelib.adapters.address_guard import BadUrl, Reach, Refused
-from chalicelib.adapters.guarded_http import BadRedirect, Reply
+from chalicelib.adapters.guarded_http import BadRedirect, Listener, Reply
 from chalicelib.core.errors import FikoError, Invalid, PermissionDenied
 
 _ERRORS: dict[type[Exception], type[FikoError]] = {
@@ -26,11 +26,12 @@ def send(
     headers: Mapping[str, str] | None = None,
     body: bytes | None = None,
     mask: Callable[[str], str] = str,
+    listen: Listener | None = None,
 ) -> Reply:
     """The executor's pulse is the time limit."""
     try:
         return guarded_http.request(
-            method, url, reach=reach, max_bytes=max_bytes, seconds=None, headers=headers, body=body
+            method, url, reach=reach, max_bytes=max_bytes, seconds=None, headers=headers, body=body, listen=listen
         )
     except BadUrl as error:
         raise Invalid.of([{"field": "url", "message": str(error)}]) from None

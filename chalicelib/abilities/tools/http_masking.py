@@ -8,6 +8,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
+from typing import Any
 from urllib.parse import unquote
 
 from chalicelib.core import pulse, templating
@@ -29,6 +30,8 @@ _DISTINCT_LENGTH = 8
 _LAYERS = 2
 # The room that a character may take under that much escaping.
 _GROWTH = 20
+# A result must fit in a MongoDB record, which nests a hundred deep.
+_MAX_JSON_DEPTH = 64
 _ESCAPES: list[tuple[re.Pattern[str], Callable[[str], str]]] = [
     (
         re.compile(r'\\u[dD][89abAB][\da-fA-F]{2}\\u[\da-fA-F]{4}|\\u[\da-fA-F]{4}|\\["\\/bfnrt]', re.ASCII),
@@ -94,6 +97,21 @@ class Masker:
             if pattern.search(text):
                 plain, original = _unescape(text, pattern, undo)
                 yield from ((original(start), original(end)) for start, end in self._spans(plain, layers - 1))
+
+
+def masked_json(value: Any, mask: Masker | None, depth: int = _MAX_JSON_DEPTH) -> Any:
+    """Raises `ValueError` if it is too deep to keep, which is all that is checked without a `mask`."""
+    if depth < 0:
+        raise ValueError("nested too deeply")
+    if isinstance(value, dict):
+        return {masked_json(key, mask, depth): masked_json(each, mask, depth - 1) for key, each in value.items()}
+    if isinstance(value, list):
+        return [masked_json(each, mask, depth - 1) for each in value]
+    if mask is None or value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, str):
+        return mask(value)
+    return value if mask(str(value)) == str(value) else MASK
 
 
 def _forms(secret: str) -> set[str]:

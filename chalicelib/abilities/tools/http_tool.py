@@ -11,7 +11,7 @@ from urllib3.util import parse_url
 
 from chalicelib.abilities.tools import http_call
 from chalicelib.abilities.tools.call import ToolFailed
-from chalicelib.abilities.tools.http_masking import MASK, Masker, basic_credentials, header_secrets
+from chalicelib.abilities.tools.http_masking import MASK, Masker, basic_credentials, header_secrets, masked_json
 from chalicelib.adapters.address_guard import Origin, Reach
 from chalicelib.adapters.guarded_http import Reply, media_type
 from chalicelib.core import templating
@@ -22,12 +22,10 @@ from chalicelib.identity.secrets.schemas import NAME as SECRET_NAME
 MAX_REPLY_BYTES = 1024 * 1024
 
 _SECRET = "secret."
-_HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]{1,128}")
+HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]{1,128}")
 _OWN_HEADERS = {"host", "content-length", "transfer-encoding", "connection", "upgrade", "expect", "accept-encoding"}
 _MAX_HEADER_LENGTH = 32 * 1024
 _ERROR_LENGTH = 500
-# A result must fit in a MongoDB record, which nests a hundred deep.
-_MAX_JSON_DEPTH = 64
 
 
 class HttpConfig(Input):
@@ -62,7 +60,7 @@ class HttpConfig(Input):
     @classmethod
     def _can_be_sent(cls, headers: dict[str, str]) -> dict[str, str]:
         for place, (name, value) in enumerate(headers.items(), 1):
-            if not _HEADER_NAME.fullmatch(name):
+            if not HEADER_NAME.fullmatch(name):
                 raise ValueError(f"name {place} is not a valid header name")
             if name.lower() in _OWN_HEADERS:
                 raise ValueError(f"{name} is set by Fiko")
@@ -102,7 +100,28 @@ def secret_names(config: HttpConfig) -> set[str]:
     return {name for template in templates for name in _secrets_in(template)}
 
 
+def unmasked_headers(config: HttpConfig, earlier: HttpConfig | None, field: str) -> dict[str, str]:
+    """The headers to store. One that came back masked keeps its earlier value, which never goes to another origin."""
+    is_same = earlier is not None and origin(earlier) == origin(config)
+    kept = {name.lower(): value for name, value in earlier.headers.items()} if earlier and is_same else {}
+    headers = {name: kept.get(name.lower(), MASK) if value == MASK else value for name, value in config.headers.items()}
+    if masked := [name for name, value in headers.items() if value == MASK]:
+        reason = "give the value again: a stored one is kept only for the same header and host"
+        raise Invalid.of([{"field": f"{field}.{name}", "message": reason} for name in masked])
+    return headers
+
+
 def run(config: HttpConfig, given: Document, secrets: dict[str, str]) -> HttpResult:
+    url, headers, body, mask = prepare(config, given, secrets)
+    reply = http_call.send(
+        config.method, url, reach=Reach.team(), max_bytes=MAX_REPLY_BYTES, headers=headers, body=body, mask=mask
+    )
+    return _result(reply, mask, parses=config.result == "json")
+
+
+def prepare(
+    config: HttpConfig, given: Document, secrets: dict[str, str]
+) -> tuple[str, dict[str, str], bytes | None, Masker]:
     """`config` has its header values in the clear, and `secrets` has those of `secret_names` that exist."""
     wanted = secret_names(config)
     if missing := sorted(wanted - secrets.keys()):
@@ -119,10 +138,7 @@ def run(config: HttpConfig, given: Document, secrets: dict[str, str]) -> HttpRes
             *(part for value in headers.values() for part in basic_credentials(value)),
         ]
     )
-    reply = http_call.send(
-        config.method, url, reach=Reach.team(), max_bytes=MAX_REPLY_BYTES, headers=headers, body=body, mask=mask
-    )
-    return _result(reply, mask, parses=config.result == "json")
+    return url, headers, body, mask
 
 
 def _secrets_in(template: str) -> list[str]:
@@ -188,19 +204,5 @@ def _result(reply: Reply, mask: Masker, *, parses: bool) -> HttpResult:
         result["truncated"] = True
     elif parses:
         with suppress(ValueError):
-            result["json"] = _masked(orjson.loads(text), None if body == text else mask, _MAX_JSON_DEPTH)
+            result["json"] = masked_json(orjson.loads(text), None if body == text else mask)
     return result
-
-
-def _masked(value: Any, mask: Masker | None, depth: int) -> Any:
-    if depth < 0:
-        raise ValueError("nested too deeply")
-    if isinstance(value, dict):
-        return {_masked(key, mask, depth): _masked(each, mask, depth - 1) for key, each in value.items()}
-    if isinstance(value, list):
-        return [_masked(each, mask, depth - 1) for each in value]
-    if mask is None or value is None or isinstance(value, bool):
-        return value
-    if isinstance(value, str):
-        return mask(value)
-    return value if mask(str(value)) == str(value) else MASK

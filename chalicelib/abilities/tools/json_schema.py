@@ -10,7 +10,7 @@ from fractions import Fraction
 from typing import Any
 
 import orjson
-from jsonschema import Draft202012Validator, ValidationError, validators
+from jsonschema import Draft7Validator, Draft202012Validator, ValidationError, validators
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
@@ -50,12 +50,18 @@ def check(schema: Document) -> None:
                 )
 
 
+def is_well_formed(schema: Any) -> bool:
+    """Whether it is a JSON Schema at all, of the current draft or of draft 7. It may yet be unsafe to run."""
+    pulse.beat()
+    return any(draft(draft.META_SCHEMA).is_valid(schema) for draft in (Draft202012Validator, Draft7Validator))
+
+
 def resolve(schema: Document, reference: str) -> Any:
     """None if it is not in the schema itself."""
     try:
         root = Registry().resolver_with_root(DRAFT202012.create_resource(schema))
         return root.lookup(reference).contents if reference.startswith("#") else None
-    except (Unresolvable, ValueError, TypeError):
+    except (Unresolvable, ValueError, TypeError, AttributeError):
         return None
 
 

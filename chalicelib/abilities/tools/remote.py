@@ -55,27 +55,9 @@ class RemoteTool(Tool):
 
     @cached_property
     def facts(self) -> ToolFacts:
-        return {
-            "id": self.id,
-            "name": self.name,
-            "title": self.described.get("title") or self.described["name"],
-            "description": self.described.get("description") or "",
-            "version": "1.0.0",
-            "status": "enabled" if self.is_enabled else "disabled",
-            "kind": self.kind,
-            "builtin": False,
-            "inputSchema": self.described["inputSchema"],
-            "outputSchema": None,
-            "permissions": self.permissions,
-            "risk": self.risk,
-            "timeoutMs": int(self.seconds * 1000),
-            "retry": self.retry,
-            "config": {},
-            "tags": [self.name.partition(".")[0]],
-            "ui": self.ui,
-            "createdAt": None,
-            "updatedAt": None,
-        }
+        described = self.described
+        title = described.get("title") or described["name"]
+        return self.describe(self.kind, title, described.get("description") or "", described["inputSchema"])
 
     def bind(self, given: Document) -> Callable[[Call], Any]:
         from chalicelib.abilities.tools import json_schema

@@ -2,7 +2,6 @@
 
 from chalicelib.abilities.tools import registry, store
 from chalicelib.abilities.tools.builtin import BUILTINS
-from chalicelib.abilities.tools.http_masking import MASK
 from chalicelib.abilities.tools.registry import Registry
 from chalicelib.abilities.tools.schemas import (
     MAX_TOOLS_PER_TEAM,
@@ -12,8 +11,8 @@ from chalicelib.abilities.tools.schemas import (
     ToolsChanged,
     ToolView,
 )
-from chalicelib.abilities.tools.tool import TeamTool, Tool, header_place
-from chalicelib.core import clock, crypto, wire
+from chalicelib.abilities.tools.tool import BuiltinTool, TeamTool, Tool, sealed
+from chalicelib.core import clock, wire
 from chalicelib.core.caller import Caller
 from chalicelib.core.errors import BadRequest, Conflict, FieldError, Invalid, PermissionDenied
 from chalicelib.core.folding import fold
@@ -77,8 +76,10 @@ def set_status(caller: Caller, id_or_name: str, status: Status) -> ToolView:
     audit.describe(target=tool.name, detail=status)
     if isinstance(tool, TeamTool) and caller.manages_team:
         store.save(caller, {"_id": tool.id, "status": status, "updatedAt": clock.now()}, is_new=False)
-    elif not isinstance(tool, TeamTool) and caller.is_admin:
+    elif isinstance(tool, BuiltinTool) and caller.is_admin:
         state.change({f"disabledTools.{tool.id}": status == "disabled"})
+    elif not isinstance(tool, BuiltinTool) and caller.manages_team:
+        tool.switch(caller, is_enabled=status == "enabled")
     else:
         raise PermissionDenied("A team's owners and admins switch its tools, and an administrator the built-in ones.")
     events.publish(ToolsChanged(caller.team_id, tool.id))
@@ -99,8 +100,6 @@ def _drop_headers(_event: secret_key.KeyForgotten) -> None:
 def _save(tools: Registry, definition: ToolDefinition, before: TeamTool | None) -> ToolView:
     caller, now = tools.caller, clock.now()
     config, headers = _config(definition, before)
-    if headers:
-        secret_key.bind()
     tool = {
         "_id": before.id if before else new_id("tool"),
         "name": definition.name,
@@ -108,7 +107,7 @@ def _save(tools: Registry, definition: ToolDefinition, before: TeamTool | None) 
         "definition": wire.dumps(
             definition.model_dump(by_alias=True, exclude={"status"}) | {"config": config}
         ).decode(),
-        "headers": [(name, crypto.seal(value, header_place(caller.team_id))) for name, value in headers.items()],
+        "headers": sealed(caller, headers),
         "createdAt": before.stored["createdAt"] if before else now,
         "updatedAt": now,
     }
@@ -134,15 +133,9 @@ def _config(definition: ToolDefinition, before: TeamTool | None) -> tuple[Docume
             raise Invalid.of([_inside_config(problem) for problem in error.fields or ()]) from None
 
     config = parsed(definition.config)
-    kept: dict[str, str] = {}
-    if before and before.is_executable:
-        earlier = wire.parse(http_tool.HttpConfig, before.facts["config"])
-        if http_tool.origin(earlier) == http_tool.origin(config):
-            kept = {name.lower(): value for name, value in before.headers().items()}
-    headers = {name: kept.get(name.lower(), MASK) if value == MASK else value for name, value in config.headers.items()}
-    if masked := [name for name, value in headers.items() if value == MASK]:
-        reason = "give the value again: a stored one is kept only for the same header and host"
-        raise Invalid.of([{"field": f"config.headers.{name}", "message": reason} for name in masked])
+    headers = http_tool.unmasked_headers(
+        config, before.config() if before and before.is_executable else None, "config.headers"
+    )
     parsed(definition.config | {"headers": headers})  # A Content-Type that was masked now has its say on the body.
     return config.model_dump(by_alias=True, exclude={"headers"}, exclude_none=True), headers
 
@@ -153,12 +146,14 @@ def _inside_config(problem: FieldError) -> FieldError:
 
 def _is_taken(tools: Registry, name: str, before: Tool | None) -> bool:
     # Also the names of built-in tools that are absent, and those by which a model reaches the rest.
-    return name != (before and before.name) and (name in tools.tools or name in BUILTINS or name.startswith("tools."))
+    is_reserved = name in BUILTINS or name.startswith(("tools.", "hands."))
+    return name != (before and before.name) and (name in tools.tools or is_reserved)
 
 
 def _own(tool: Tool) -> TeamTool:
     if not isinstance(tool, TeamTool):
-        raise Conflict(f"{tool.name} is built in. It can only be disabled.")
+        whose = "is built in" if isinstance(tool, BuiltinTool) else "is defined by its server"
+        raise Conflict(f"{tool.name} {whose}. It can only be disabled.")
     return tool
 
 

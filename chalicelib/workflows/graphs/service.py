@@ -43,6 +43,11 @@ def listing(caller: Caller, query: WorkflowQuery) -> Page[Workflow]:
     return page(map(_view, store.newest(caller, query)), query)
 
 
+def titles(caller: Caller) -> list[Document]:
+    """The id, name and description of each that the caller may run, oldest first."""
+    return sorted(store.titles(caller), key=lambda each: each["_id"])
+
+
 def get(caller: Caller, workflow_id: str) -> Workflow:
     return _view(require(caller, workflow_id))
 

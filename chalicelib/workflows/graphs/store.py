@@ -31,6 +31,10 @@ def newest(caller: Caller, query: WorkflowQuery) -> Iterable[Document]:
     return WORKFLOWS.page(_visible(caller) | containing(query.q), _NEWEST, query)
 
 
+def titles(caller: Caller) -> Iterable[Document]:
+    return WORKFLOWS.table.find(_visible(caller), {"name": 1, "description": 1})
+
+
 def shared_ids(caller: Caller) -> list[str]:
     return [each["_id"] for each in WORKFLOWS.table.find(caller.team | {"shared": True}, {"_id": 1})]
 

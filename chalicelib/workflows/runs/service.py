@@ -44,9 +44,9 @@ def start(caller: Caller, workflow_id: str, asked: RunRequest) -> Execution:
     return views.run_view(run, [])
 
 
-def await_end(caller: Caller, run_id: str) -> Execution:
+def await_end(caller: Caller, run_id: str, seconds: float = WAIT_SECONDS) -> Execution:
     """It is still `running` if the time is up first."""
-    deadline = time.monotonic() + WAIT_SECONDS
+    deadline = time.monotonic() + seconds
     with wakeups.expecting(run_id) as ended:
         while store.is_running(run_id) and time.monotonic() < deadline:
             pulse.wait(ended, 0.1)

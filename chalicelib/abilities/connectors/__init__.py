@@ -1,0 +1,1 @@
+"""Connectors: remote MCP servers, whose tools join the registry."""
