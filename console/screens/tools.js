@@ -7,13 +7,14 @@ import { toolPage } from "../tools/detail.js";
 import { toolEditor } from "../tools/editor.js";
 import { toolList } from "../tools/list.js";
 import { permissions } from "../tools/permissions.js";
+import { mayEdit } from "../tools/terms.js";
 
 /** @param {Visit} visit */
 export default async function tools({ parts: [id, action] }) {
   if (id === "new" && session.managesTeam) return toolEditor();
   if (id && id !== "permissions") {
     const { tool } = await call("GET /api/tools/{id}", { id });
-    return action === "edit" && session.managesTeam && !tool.builtin ? toolEditor(tool) : toolPage(tool);
+    return action === "edit" && mayEdit(tool) ? toolEditor(tool) : toolPage(tool);
   }
   const actions =
     session.managesTeam && button("New tool", () => go("tools", "new"), { icon: "plus", kind: "primary" });

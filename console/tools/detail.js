@@ -3,13 +3,12 @@ import { deleteButton } from "../abilities/pieces.js";
 import { trial } from "../abilities/trial.js";
 import { call } from "../app/api.js";
 import { go, href, refresh } from "../app/router.js";
-import { session } from "../app/session.js";
 import { confirm } from "../parts/dialog.js";
 import { h } from "../parts/dom.js";
 import { duration } from "../parts/format.js";
 import { button, card, code, facts, notice, page } from "../parts/page.js";
 import { switchTool } from "./list.js";
-import { KIND_NAMES, lacking, maySwitch, riskBadge } from "./terms.js";
+import { KIND_NAMES, lacking, mayEdit, maySwitch, riskBadge } from "./terms.js";
 
 /** @param {Schemas["ToolView"]} tool */
 function trying(tool) {
@@ -34,11 +33,12 @@ function trying(tool) {
 export function toolPage(tool) {
   const { id, name, config } = tool;
   const isOn = tool.status === "enabled";
-  const mayEdit = !tool.builtin && session.managesTeam;
   const actions = [
     maySwitch(tool) && button(isOn ? "Disable" : "Enable", () => switchTool(tool, !isOn).then(refresh)),
-    mayEdit && button("Edit", () => go("tools", id, "edit"), { icon: "edit" }),
-    mayEdit &&
+    tool.kind === "connector" &&
+      button("Its connector", () => go("connectors", String(config.connectorId)), { icon: "plug" }),
+    mayEdit(tool) && button("Edit", () => go("tools", id, "edit"), { icon: "edit" }),
+    mayEdit(tool) &&
       deleteButton({ title: `Delete ${name}?`, text: "Skills, agents and workflows can no longer use it." }, () =>
         call("DELETE /api/tools/{id}", { id }).then(() => go("tools")),
       ),

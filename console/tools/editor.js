@@ -18,7 +18,7 @@ const BLANK = {
 };
 
 /** @param {Record<string, string>} [given] */
-function headers(given = {}) {
+export function headers(given = {}) {
   const rows = Object.entries(given).map(([name, value]) => ({ name, value }));
   const { element, read } = repeated("header", [{ name: "name" }, { name: "value" }])(rows);
   function gather() {
