@@ -6,7 +6,7 @@ cosine is scaled by the best hit, so a threshold means the same among any entrie
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -37,44 +37,73 @@ class Entry(NamedTuple):
     group: str | None = None
 
 
-class Index:
-    """Immutable, so threads may share it."""
+class Part:
+    """Some entries, made ready for an index. It is immutable, so threads and indexes may share it."""
 
     def __init__(self, entries: Sequence[Entry]) -> None:
-        self._size = len(entries)
+        self.size = len(entries)
+        self._without_vectors = [entry._replace(vector=None) for entry in entries]
         # A term in the high half and a position in the low: one sort makes the inverted index.
         postings = np.frombuffer(b"".join([entry.terms for entry in entries]), "<u4").astype(np.uint64)
         postings <<= 32
-        postings |= np.repeat(np.arange(self._size, dtype=np.uint32), [len(entry.terms) // 4 for entry in entries])
+        postings |= np.repeat(np.arange(self.size, dtype=np.uint32), [len(entry.terms) // 4 for entry in entries])
         postings.sort()
-        self._postings = postings
+        self.postings = postings
 
-        # Whether each entry continues the one before it. There is one more, for past the end.
-        groups = [None, *(entry.group for entry in entries), None]
-        self._continues = np.array([this is not None and this == last for last, this in pairwise(groups)])
-        self._has_context = bool(self._continues.any())
+        # Whether each entry continues the one before it.
+        groups = [None, *(entry.group for entry in entries)]
+        self.continues = np.array([this is not None and this == last for last, this in pairwise(groups)], np.bool_)
 
         by_length: defaultdict[int, dict[int, bytes]] = defaultdict(dict)
         for position, entry in enumerate(entries):
             if entry.vector:
                 by_length[len(entry.vector)][position] = entry.vector
-        self._vectors = {
+        self.vectors = {
             length: (np.fromiter(rows, np.intp), np.frombuffer(b"".join(rows.values()), "<f4").reshape(len(rows), -1))
             for length, rows in by_length.items()
         }
 
+    def entries(self) -> list[Entry]:
+        entries = self._without_vectors.copy()
+        for positions, matrix in self.vectors.values():
+            for position, row in zip(positions.tolist(), matrix, strict=True):
+                entries[position] = Entry(entries[position].terms, row.tobytes(), entries[position].group)
+        return entries
+
+
+class Index:
+    """Positions count through the parts in order. It scores the same however the groups are shared among them."""
+
+    def __init__(self, *parts: Part) -> None:
+        *starts, self._size = accumulate((part.size for part in parts), initial=0)
+        self._parts = list(zip(starts, parts, strict=True))
+        # There is one more, for past the end.
+        self._continues = np.concatenate([*(part.continues for part in parts), [False]])
+        self._has_context = bool(self._continues.any())
+
     def search(
-        self, query: str, vector: bytes | None, *, mode: Mode = "hybrid", limit: int, min_score: float = 0
+        self,
+        query: str,
+        vector: bytes | None,
+        *,
+        mode: Mode = "hybrid",
+        limit: int,
+        min_score: float = 0,
+        among: list[int] | None = None,
     ) -> list[tuple[int, float]]:
         """Positions and their scores, above 0 and at most 1, best first. Of equals, the earlier entry comes first."""
         terms = [] if mode == "semantic" else asked_by(query, literally=mode == "keyword")
         coverage, told = self._coverage(terms)
         scores = coverage * told
-        if mode != "keyword" and vector and len(vector) in self._vectors:
-            positions, matrix = self._vectors[len(vector)]
-            # Unlike a matrix product, this wakes no BLAS threads, which would go on spinning afterwards.
-            cosines = np.vecdot(matrix, np.frombuffer(vector, "<f4")).clip(0, 1)
-            scores[positions] = cosines if mode == "semantic" else _blend(cosines, coverage[positions])
+        for start, part in self._parts:
+            if mode != "keyword" and vector and len(vector) in part.vectors:
+                within, matrix = part.vectors[len(vector)]
+                positions = within + start
+                # Unlike a matrix product, this wakes no BLAS threads, which would go on spinning afterwards.
+                cosines = np.vecdot(matrix, np.frombuffer(vector, "<f4")).clip(0, 1)
+                scores[positions] = cosines if mode == "semantic" else _blend(cosines, coverage[positions])
+        if among is not None:
+            scores *= np.bincount(np.array(among, np.intp), minlength=self._size)
         return _best(scores, limit, min_score)
 
     def _coverage(self, terms: list[Term]) -> tuple[_Scores, NDArray[np.bool_]]:
@@ -84,13 +113,23 @@ class Index:
             return np.zeros(self._size), told
         codes, shares, telling = zip(*terms, strict=True)
         lowest = np.array(codes, np.uint64) << 32
-        starts, ends = self._postings.searchsorted([lowest, lowest | 0xFFFFFFFF])
-        counts = ends - starts
+        bounds = np.array([lowest, lowest | 0xFFFFFFFF])
+        spans = [part.postings.searchsorted(bounds) for _, part in self._parts]
+        in_parts = np.array([ends - starts for starts, ends in spans])
+        counts = in_parts.sum(axis=0)
         weights = np.log((self._size + _UNSEEN_ENTRIES) / np.maximum(counts, 1)) * shares
         # A query of less than one word's worth, like "what is 2+2", is not answered by whatever holds a 2.
         weights = np.repeat(weights * (min(sum(shares), 1) / weights.sum()), counts)
 
-        found = np.concatenate([self._postings[start:end] for start, end in zip(starts, ends, strict=True)])
+        # By term, and within a term by position.
+        ranges = zip(*(span.T.tolist() for span in spans), strict=True)
+        found = np.concatenate(
+            [part.postings[a:b] for each in ranges for (_, part), (a, b) in zip(self._parts, each, strict=True)]
+        )
+        if len(self._parts) > 1:
+            found += np.repeat(
+                np.tile(np.array([at for at, _ in self._parts], np.uint64), len(codes)), in_parts.T.ravel()
+            )
         positions = found.astype(np.uint32).astype(np.intp)
         told[positions[np.repeat(telling, counts)]] = True
         coverage = self._sum(positions, weights)

@@ -1,4 +1,5 @@
 import math
+import random
 import struct
 import subprocess
 import sys
@@ -8,8 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from chalicelib.abilities.search import loading
 from chalicelib.core.folding import fold
-from chalicelib.core.ranking import Entry, Index
+from chalicelib.core.ranking import Entry, Index, Part
 from chalicelib.core.terms import terms_of
 
 RECALL = 0.35
@@ -23,8 +25,12 @@ def vector(cosine):
 QUERY = vector(1)
 
 
+def whole(entries):
+    return Index(Part(entries))
+
+
 def index(*texts):
-    return Index([Entry(terms_of(text), None) for text in texts])
+    return whole([Entry(terms_of(text), None) for text in texts])
 
 
 def scores(among, query, asked=None, **options):
@@ -86,7 +92,7 @@ def test_rare_words_and_exact_numbers_decide():
 
 def test_modes_treat_missing_and_foreign_vectors():
     vectors = [vector(0.6), None, struct.pack("<3f", 1, 0, 0), vector(-0.5)]
-    among = Index([Entry(terms_of("tea"), each) for each in vectors])
+    among = whole([Entry(terms_of("tea"), each) for each in vectors])
     assert scores(among, "tea", QUERY, mode="semantic") == {0: 0.6}
     assert scores(among, "tea", None, mode="semantic") == {}
     hybrid = scores(among, "tea", QUERY)
@@ -95,19 +101,19 @@ def test_modes_treat_missing_and_foreign_vectors():
 
 @pytest.mark.parametrize(("cosine", "recalled"), [(0.25, False), (0.5, True)])
 def test_the_best_hit_is_not_scaled_up(cosine, recalled):
-    among = Index([Entry(terms_of("tea"), vector(cosine))])
+    among = whole([Entry(terms_of("tea"), vector(cosine))])
     assert bool(scores(among, "drink", QUERY, min_score=RECALL)) == recalled
 
 
 def test_limit_keeps_the_earliest_of_equals():
     assert index("red", *["red tea"] * 9).search("red tea", None, limit=2) == [(1, 1), (2, 1)]
-    assert index().search("tea", QUERY, limit=5) == []
+    assert index().search("tea", QUERY, limit=5) == Index().search("tea", QUERY, limit=5) == []
 
 
 @seeded
 @given(st.lists(st.tuples(st.booleans(), st.sampled_from([None, "a", "b"])), max_size=12))
 def test_a_term_helps_only_its_neighbours_in_a_document_and_once(rows):
-    among = Index([Entry(terms_of("tea" * holds), vector(0), group) for holds, group in rows])
+    among = whole([Entry(terms_of("tea" * holds), vector(0), group) for holds, group in rows])
     found = scores(among, "tea", QUERY)
     holders = {at for at, (holds, _) in enumerate(rows) if holds}
     near = {at for at, (_, group) in enumerate(rows) if group and (True, group) in rows[max(at - 1, 0) : at + 2]}
@@ -122,3 +128,23 @@ def test_any_text_finds_itself(texts):
     found = scores(index(*texts), texts[0], mode="keyword")
     assert found.get(0) == (1 if terms_of(texts[0]) else None)
     assert all(0 < score <= 1 for score in found.values())
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_an_index_that_is_kept_up_scores_as_a_new_one(own_database, monkeypatch, seed):
+    monkeypatch.setattr(loading, "SHARD_RECORDS", 4)
+    monkeypatch.setattr(loading, "_LISTED_AT_ONCE", 7)
+    chance, table, kept = random.Random(seed), own_database.passages, None
+    for step in range(40):
+        group = f"doc{chance.randrange(15):02}"
+        table.delete_many({"group": group})
+        for number in range(chance.randrange(4)):
+            words = " ".join(chance.sample(["tea", "kettle", "cup", "pot", "leaf"], 2))
+            search = {"terms": terms_of(words), "vector": chance.choice([None, vector(chance.random())]), "model": "m"}
+            table.insert_one({"_id": f"{group} {number}", "rev": f"{step} {number}", "group": group, "search": search})
+        before, kept = kept, loading.refresh(table, {}, "group", "m", kept)
+        records = list(table.find(sort=[("_id", 1)]))
+        anew = whole([Entry(each["search"]["terms"], each["search"]["vector"], each["group"]) for each in records])
+        assert kept.ids == [each["_id"] for each in records]
+        assert kept.index.search("tea kettle", QUERY, limit=50) == anew.search("tea kettle", QUERY, limit=50)
+        assert not before or sum(shard not in kept.shards for shard in before.shards) <= 1

@@ -54,14 +54,14 @@ class Offer:
 
     def find(self, query: str) -> Document:
         """The result of `tools.search`. With no match it gives every name, for the model to choose from."""
-        from chalicelib.core.ranking import Entry, Index
+        from chalicelib.core.ranking import Entry, Index, Part
 
         tools = list(self.usable.values())
         texts = (
             f"{tool.name.replace('.', ' ').replace('_', ' ')} {tool.facts['title']} {tool.facts['description']}"
             for tool in tools
         )
-        hits = Index([Entry(terms_of(text), None) for text in texts]).search(
+        hits = Index(Part([Entry(terms_of(text), None) for text in texts])).search(
             query.replace(".", " "), None, mode="keyword", limit=_FOUND
         )
         if not hits:
