@@ -1,5 +1,6 @@
 /** @import { Visit } from "../app/router.js" */
 /** @import { Child } from "../parts/dom.js" */
+import { handsTab } from "../agents/hands.js";
 import { heartbeatTab } from "../agents/heartbeat.js";
 import { agentList, chatButton } from "../agents/list.js";
 import { manageTab } from "../agents/manage.js";
@@ -35,6 +36,7 @@ export default async function agents({ parts: [id, wanted] }) {
   const all = [
     ["soul", "Soul and grants", true, () => soulTab(agent, abilities)],
     ["heartbeat", "Heartbeat", actions.includes("heartbeat"), () => heartbeatTab(agent, limits.floorMinutes)],
+    ["hands", "Hands", editable.includes("hands"), () => handsTab(agent)],
     ["activity", "Activity", true, () => activityTab(agent, limits.activityDays)],
     ["prompts", "Prompts", editable.includes("recordPrompts"), () => promptsTab(agent, limits.promptDays)],
     ["notes", "Notes", tools.includes("memory.save"), () => notesTab(agent)],

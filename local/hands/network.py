@@ -14,7 +14,7 @@ from contextlib import suppress
 from functools import partial
 
 from playwright.async_api import CDPSession, Error, WebSocketRoute
-from websockets.asyncio.client import connect
+from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import WebSocketException
 from websockets.typing import Origin as PageOrigin
 from websockets.typing import Subprotocol
@@ -38,13 +38,13 @@ _SECONDS, _AT_ONCE, _MAX_SOCKETS, _REMEMBERED = 30, 24, 32, 5
 _QUIET_SECONDS = 0.25
 # They describe one connection, or bytes that are decoded on the way.
 _NOT_PASSED = {"accept-encoding", "connection", "content-encoding", "content-length", "host", "transfer-encoding"}
-_FAILURES = (BadUrl, Refused, http.Unreachable, http.Broken, http.Silent)
 
 
 class Network:
     def __init__(self, reach: Reach) -> None:
         self._reach, self._threads = reach, ThreadPoolExecutor(_AT_ONCE)
-        self._busy, self._sockets, self._last_at = 0, 0, 0.0
+        self._busy, self._last_at = 0, 0.0
+        self._sockets: set[asyncio.Task[None]] = set()
         self._failures: deque[str] = deque(maxlen=_REMEMBERED)
 
     async def serve(self, session: CDPSession) -> None:
@@ -67,45 +67,35 @@ class Network:
             await asyncio.sleep(0.05)
 
     async def relay(self, page_url: Callable[[], str], route: WebSocketRoute) -> None:
-        """A page's WebSocket. It gets no cookies, since the frame that opened it is not known."""
-        url, self._sockets = "http" + route.url.removeprefix("ws"), self._sockets + 1
-        outgoing: asyncio.Queue[str | bytes | None] = asyncio.Queue()
-        route.on_message(outgoing.put_nowait)
-        route.on_close(lambda _code, _reason: outgoing.put_nowait(None))
+        """A page's WebSocket, which the page sees as open once this returns."""
+        opened = asyncio.Event()
+        carrying = asyncio.create_task(self._carry(route, "/".join(page_url().split("/")[:3]), opened))
+        self._sockets.add(carrying)
+        carrying.add_done_callback(self._sockets.discard)
+        carrying.add_done_callback(lambda _task: opened.set())
+        await opened.wait()
+
+    async def _carry(self, route: WebSocketRoute, page: str, opened: asyncio.Event) -> None:
+        """It gets no cookies, since the frame that opened it is not known."""
+        url, protocols = "http" + route.url.removeprefix("ws"), list(map(Subprotocol, route.protocols)) or None
         try:
-            if self._sockets > _MAX_SOCKETS:
-                raise http.Unreachable(f"The browser may have {_MAX_SOCKETS} WebSockets open.")
-            await self._carry(route, Origin.of(url), "/".join(page_url().split("/")[:3]), outgoing)
-        except _FAILURES as error:
-            self._note(url, error)
-        except (OSError, ValueError, WebSocketException) as error:
-            self._note(url, http.Broken(f"A WebSocket failed: {error!s:.200}"))
-        finally:
-            self._sockets -= 1
-        with suppress(Error):
-            await route.close()
-
-    async def _carry(
-        self, route: WebSocketRoute, origin: Origin, page: str, outgoing: "asyncio.Queue[str | bytes | None]"
-    ) -> None:
-        # The library adds TLS itself. Given a socket, it looks up no name and follows no redirect.
-        plain = partial(guarded_socket.connect, origin._replace(scheme="http"), self._reach)
-        sock = await asyncio.get_running_loop().run_in_executor(self._threads, plain)
-        protocols = [Subprotocol(each) for each in route.protocols] or None
-        async with connect(route.url, sock=sock, origin=PageOrigin(page), subprotocols=protocols, proxy=None) as server:
-
-            async def forward() -> None:
-                with suppress(WebSocketException):
-                    while (message := await outgoing.get()) is not None:
-                        await server.send(message)
-                    await server.close()
-
-            forwarding = asyncio.create_task(forward())
-            try:
+            if len(self._sockets) > _MAX_SOCKETS:
+                raise ValueError(f"The browser may have {_MAX_SOCKETS} WebSockets open.")
+            # The library adds TLS itself. Given a socket, it looks up no name and follows no redirect.
+            plain = partial(guarded_socket.connect, Origin.of(url)._replace(scheme="http"), self._reach)
+            sock = await asyncio.get_running_loop().run_in_executor(self._threads, plain)
+            async with connect(
+                route.url, sock=sock, origin=PageOrigin(page), subprotocols=protocols, max_size=MAX_RESPONSE_BYTES
+            ) as server:
+                route.on_message(partial(_forward, server))
+                route.on_close(lambda _code, _reason: asyncio.create_task(server.close()))
+                opened.set()
                 async for message in server:
                     route.send(message)
-            finally:
-                forwarding.cancel()
+        except (Refused, http.Unreachable, OSError, ValueError, WebSocketException) as error:
+            self._note(url, error)
+        with suppress(Error):
+            await route.close()
 
     async def _answer(self, session: CDPSession, paused: Document) -> None:
         self._busy += 1
@@ -149,6 +139,16 @@ class Network:
         if isinstance(error, Refused):
             reason = f"{Origin.of(url).authority} is not a public address. To allow it, add it to HANDS_ALLOW_HOSTS."
         else:
-            reason = f"An address was refused: {error}." if isinstance(error, BadUrl) else str(error)
+            reason = f"An address was refused: {error}." if isinstance(error, BadUrl) else str(error)[:300]
         if reason not in self._failures:
             self._failures.append(reason)
+
+
+def _forward(server: ClientConnection, message: str | bytes) -> "asyncio.Task[None]":
+    """Tasks start in the order of their making, which keeps the messages in order."""
+
+    async def send() -> None:
+        with suppress(WebSocketException):
+            await server.send(message)
+
+    return asyncio.create_task(send())
