@@ -1,10 +1,10 @@
 /** @import { Schemas } from "../types/api" */
 import { call } from "../app/api.js";
-import { restart, session } from "../app/session.js";
+import { feature, restart, session } from "../app/session.js";
 import { confirm, formDialog } from "../parts/dialog.js";
 import { h } from "../parts/dom.js";
 import { label, when } from "../parts/format.js";
-import { badge, button, card } from "../parts/page.js";
+import { badge, button, card, notice } from "../parts/page.js";
 import { pagedTable } from "../parts/table.js";
 import { showOnce } from "./access.js";
 
@@ -12,6 +12,12 @@ import { showOnce } from "./access.js";
 /** @typedef {Schemas["Member"]} Member */
 
 const DAY = 86400;
+const EMAIL_FIELD = {
+  name: "email",
+  label: "E-mail",
+  hint: "Fiko sends the link there. Leave it empty to pass the link on yourself.",
+  attributes: { inputmode: "email", maxlength: 254 },
+};
 
 /** @param {Team["role"]} role */
 export const roleBadge = (role) => badge(label(role), role === "member" ? "plain" : "info");
@@ -83,20 +89,30 @@ export function membersCard(team) {
 export function invitationsCard(team) {
   const { id } = team;
   async function invite() {
-    let url = "";
+    let issued = /** @type {Schemas["IssuedInvitation"] | null} */ (null);
     const lasting = [1, 7, 30].map((days) => ({ value: `${days}`, label: days === 1 ? "1 day" : `${days} days` }));
     await formDialog({
       title: "Invite somebody",
-      fields: [roleField(team), { name: "days", label: "The link lasts", kind: "select", options: lasting }],
+      fields: [
+        feature("email").isOn && EMAIL_FIELD,
+        roleField(team),
+        { name: "days", label: "The link lasts", kind: "select", options: lasting },
+      ],
       values: { days: "7" },
-      async submit({ role, days }) {
-        ({ url } = await call("POST /api/teams/{id}/invitations", { id, body: { role, ttlSeconds: days * DAY } }));
+      async submit({ role, days, email }) {
+        const body = { role, ttlSeconds: days * DAY, email: email?.trim() || null };
+        issued = await call("POST /api/teams/{id}/invitations", { id, body });
       },
       action: "Make the link",
       isFleeting: true,
     });
-    if (!url) return;
-    showOnce("Invitation link", url, "It lets one person in, who can make an account with it.");
+    if (!issued) return;
+    const { url, invitation, emailError } = issued;
+    showOnce("Invitation link", url, [
+      emailError && notice(`The e-mail failed, so pass the link on yourself. ${emailError}`, "bad"),
+      invitation.emailSent && `It was sent to ${invitation.email}. `,
+      "It lets one person in, who can make an account with it.",
+    ]);
     await list.reload();
   }
   /** @param {string} invitation */
@@ -110,6 +126,10 @@ export function invitationsCard(team) {
     load: (query) => call("GET /api/teams/{id}/invitations", { id, query }),
     columns: [
       { title: "Role", cell: (each) => roleBadge(each.role) },
+      {
+        title: "E-mail",
+        cell: (each) => [each.email ?? "—", " ", each.emailSent === false && badge("Not sent", "bad")],
+      },
       { title: "Made", cell: (each) => when(each.createdAt) },
       { title: "Expires", cell: (each) => when(each.expiresAt) },
       { title: "", cell: (each) => button("Withdraw", () => withdraw(each.id), { icon: "trash", isBare: true }) },
