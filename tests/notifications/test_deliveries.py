@@ -224,6 +224,7 @@ def test_retries_end_after_eight_attempts_and_a_hopeless_endpoint_is_disabled():
 
 def test_notify_never_fails_its_caller(monkeypatch, caplog):
     monkeypatch.setattr(service.store, "subscribed", lambda *_: [{}, {}])
+    monkeypatch.setattr(service.deliveries, "add", lambda *_: 1 / 0)
     service.notify("team", "lead.created", {})
     assert caplog.text.count("Could not queue lead.created") == 2
 
