@@ -155,6 +155,16 @@ def test_a_failed_refresh_says_why_and_keeps_the_tools(me, server, listing, reas
     assert reason in crm.state["error"]
 
 
+def test_a_server_that_trips_over_discovery_is_greeted_the_earlier_way(me, server):
+    server.on |= {
+        "server/discover": lambda _request: reply("oops", 500),
+        "initialize": lambda request: reply(answer(request, protocolVersion="2025-03-26")),
+        "notifications/initialized": lambda _request: reply(status=202),
+    }
+    crm = Connected(me, server.url)
+    assert (crm.state["protocolVersion"], crm.output("one")) == ("2025-03-26", {"text": "one"})
+
+
 def test_a_silent_server_is_given_up_on(me, site):
     assert "did not finish answering" in Connected(me, site.hang("/silent"), timeoutMs=200).state["error"]
 

@@ -11,7 +11,7 @@ from mcp.shared.exceptions import MCPError
 from tests.support.client import Client
 from tests.support.mcp_servers import Connected
 from tests.support.scripted_ollama import Hold
-from tests.support.workflows import chain, save, text
+from tests.support.workflows import chain, ended, save, text
 
 KEY = "a shared key that is long enough"
 META = "io.modelcontextprotocol/"
@@ -23,7 +23,6 @@ def fiko(make_shared_fiko):
         FIKO_USERS_ENABLED="true",
         FIKO_API_KEY=KEY,
         FIKO_REGISTRATION="open",
-        TOOL_MAX_WAIT="3s",
         TOOL_HTTP_ALLOW_PRIVATE="true",
     ).start()
 
@@ -96,12 +95,14 @@ def test_only_what_the_caller_may_run_is_listed_or_run(fiko, me):
         assert call(other, "workflow_result", runId=run)["content"][0]["text"] == "There is no such run."
 
 
-def test_a_slow_workflow_gives_its_run_to_ask_again_or_cancel(me, ollama):
+def test_a_slow_workflow_gives_its_run_to_ask_again_or_cancel(make_fiko, ollama):
+    me = Client.as_somebody(make_fiko(TOOL_MAX_WAIT="2s").start())
     save(me, chain(("llm", {"prompt": "{{input}}"})))
     workflow, hold = names(me)[-1], Hold()
     first = call(me, workflow, input=ollama.script(hold, "at last"))["structuredContent"]
     assert first["status"] == "running" and "workflow_result" in first["next"]
     hold.set()
+    ended(me, first["runId"])
     assert call(me, "workflow_result", runId=first["runId"])["structuredContent"]["output"] == "at last"
     second = call(me, workflow, input=ollama.script(Hold()))["structuredContent"]["runId"]
     assert call(me, "workflow_cancel", runId=second)["structuredContent"]["status"] == "cancelled"

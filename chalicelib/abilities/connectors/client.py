@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 
 from chalicelib.abilities.connectors.schemas import MAX_TOOLS
 from chalicelib.abilities.connectors.transport import MAX_REPLY_BYTES, SESSION, Endpoint, Exchange, Refusal
-from chalicelib.abilities.tools.call import ToolFailed
+from chalicelib.abilities.tools.call import ToolFailed, ToolUnreachable
 from chalicelib.core import mcp_wire, pulse, wire
 from chalicelib.core.errors import FikoError, TimedOut
 from chalicelib.core.ids import new_id
@@ -27,8 +27,9 @@ class Client:
         """Finds the revision to speak. Gives what the server says of itself."""
         try:
             found = self._request("server/discover", {})
-        except Refusal as refusal:
-            if refusal.http_status in (401, 403, 429):
+        except ToolFailed as error:
+            # Earlier servers meet a method that they do not know in every way, a 500 or a hang-up too.
+            if isinstance(error, ToolUnreachable) or (isinstance(error, Refusal) and error.http_status in (401, 429)):
                 raise
         else:
             if isinstance(versions := found.get("supportedVersions"), list) and CURRENT in versions:

@@ -1,5 +1,6 @@
 """A caller's workflows, as tools. Their names have no dot, so that none can be a registry's name too."""
 
+import time
 from collections.abc import Callable
 from functools import cache, cached_property
 from typing import Any, ClassVar
@@ -36,6 +37,8 @@ class Run(Input):
 
 
 class _RunTool(Tool):
+    """Made for one request."""
+
     takes: ClassVar[type[Input]] = Run
 
     def __init__(self, name: str, title: str, description: str, seconds: float) -> None:
@@ -45,6 +48,7 @@ class _RunTool(Tool):
             min(seconds, config().tool_max_wait.total_seconds()),
             {"maxAttempts": 1, "backoffMs": 0},
         )
+        self._waits_until = time.monotonic() + self.seconds - _MARGIN_SECONDS
         self._title, self._description = title, description
 
     @cached_property
@@ -52,7 +56,7 @@ class _RunTool(Tool):
         return self.describe("builtin", self._title, self._description, _schema(self.takes))
 
     def outcome(self, caller: Caller, run_id: str) -> Document:
-        run = runs.await_end(caller, run_id, self.seconds - _MARGIN_SECONDS)
+        run = runs.await_end(caller, run_id, self._waits_until - time.monotonic())
         state = {"runId": run_id, "status": run["status"]}
         if run["status"] == "running":
             return state | {"next": f"It is still running. Call {_PREFIX}result with this runId."}
