@@ -1,3 +1,4 @@
+from chalicelib.identity.access import perimeter
 from chalicelib.identity.access.schemas import Access, Arrival
 from chalicelib.system import console
 from functions.framework.routes import Response, route
@@ -7,6 +8,13 @@ from functions.framework.routes import Response, route
 def page(arrival: Arrival) -> Response[bytes]:
     """The web console."""
     content, headers = console.page(arrival.prefix)
+    return Response(content, headers=headers)
+
+
+@route("GET /widget.js", access=Access.ANYONE | Access.ANY_ORIGIN)
+def widget(arrival: Arrival) -> Response[bytes]:
+    """The script that puts a channel's chat on a site."""
+    content, headers = console.widget_loader(perimeter.socket_url(arrival))
     return Response(content, headers=headers)
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import html
+import json
 from functools import cache
 from importlib.resources import files
 from string import Template
@@ -16,6 +17,10 @@ _TYPES = {"js": "text/javascript; charset=utf-8", "css": "text/css; charset=utf-
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; base-uri 'none'; form-action 'none'; "
     "frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'; connect-src 'self'"
+)
+# Addresses are taken from the tag's own, so it works under any prefix.
+_LOADER = Template(
+    "((tag) => import(new URL($module, tag.src)).then(({ mount }) => mount(tag, $socket)))(document.currentScript);\n"
 )
 
 
@@ -35,6 +40,13 @@ def page(prefix: str) -> Served:
         "Referrer-Policy": "no-referrer",
     }
     return Served(template.substitute(root=root, assets=f"{root}/console/{_version()}").encode(), headers)
+
+
+def widget_loader(socket_url: str | None) -> Served:
+    """Other people's pages name this one address for good, so it must not be cached past an upgrade."""
+    module = f"console/{_version()}/widget/launcher.js"
+    script = _LOADER.substitute(module=json.dumps(module), socket=json.dumps(socket_url))
+    return Served(script.encode(), {"Content-Type": _TYPES["js"], "Cache-Control": "no-cache"})
 
 
 def asset(version: str, path: str) -> Served:

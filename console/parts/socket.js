@@ -2,6 +2,7 @@
 
 // API Gateway closes a socket that is idle for ten minutes, and a dead one shows only when something is sent.
 const PING_MS = 25_000;
+const PATIENCE_MS = 5000;
 
 /** A WebSocket that connects again by itself. Listeners hear every frame, and `open` and `close` as frames too. */
 export class Socket {
@@ -12,6 +13,8 @@ export class Socket {
   #sent = 0;
   #failures = 0;
   #isSilent = false;
+  #isStopped = false;
+  #pinging = 0;
 
   /** @param {() => Promise<string>} address Asked for at each attempt. */
   constructor(address) {
@@ -20,11 +23,31 @@ export class Socket {
 
   start() {
     this.#connect();
-    setInterval(() => this.#ping(), PING_MS);
+    this.#pinging = setInterval(() => this.#ping(), PING_MS);
+  }
+
+  /** For good, and its listeners hear no more. */
+  stop() {
+    this.#isStopped = true;
+    this.#listeners.clear();
+    clearInterval(this.#pinging);
+    // Closing one that is still connecting would put a warning in the browser's console.
+    if (this.isOpen) this.#raw?.close();
+    else this.#raw?.addEventListener("open", () => this.#raw?.close());
   }
 
   get isOpen() {
     return this.#raw?.readyState === WebSocket.OPEN;
+  }
+
+  /** Waits a little for a connection, since a page that has just loaded has none yet. */
+  async opened() {
+    if (this.isOpen) return;
+    const patience = AbortSignal.timeout(PATIENCE_MS);
+    await new Promise((resolve, reject) => {
+      this.listen(({ type }) => type === "open" && resolve(undefined), patience);
+      patience.onabort = () => reject(new Error("There is no connection, so nothing was sent."));
+    });
   }
 
   /**
@@ -51,8 +74,11 @@ export class Socket {
   }
 
   async #connect() {
+    if (this.#isStopped) return;
     try {
-      this.#raw = new WebSocket(await this.address());
+      const address = await this.address();
+      if (this.#isStopped) return;
+      this.#raw = new WebSocket(address);
     } catch {
       this.#lost();
       return;

@@ -22,6 +22,7 @@ PUBLIC = {
     "GET /api/openapi.json",
     "GET /ws",
     "GET /",
+    "GET /widget.js",
     "GET /console/{version}/{folder}/{name}",
     "POST /api/auth/register",
     "POST /api/auth/login",
