@@ -18,7 +18,7 @@ export const SOUL = {
 };
 
 /** @param {Schemas["Abilities"]} abilities */
-async function grantable(abilities) {
+export async function grantable(abilities) {
   const [tools, skills, documents] = await Promise.all([
     everything((query) => call("GET /api/tools", { query })),
     everything((query) => call("GET /api/skills", { query })),

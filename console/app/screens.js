@@ -13,6 +13,7 @@ export const SCREENS = [
   { name: "skills", title: "Skills", icon: "skill", group: "main" },
   { name: "tools", title: "Tools", icon: "tool", group: "main" },
   { name: "connectors", title: "Connectors", icon: "plug", group: "main" },
+  { name: "leads", title: "Leads", icon: "person", group: "main" },
   { name: "team", title: "Team", icon: "team", group: "manage" },
   { name: "keys", title: "Keys and secrets", icon: "key", group: "manage" },
   { name: "webhooks", title: "Webhooks", icon: "bell", group: "manage" },

@@ -10,6 +10,7 @@ import { writtenTab } from "../agents/written.js";
 import { call } from "../app/api.js";
 import { href } from "../app/router.js";
 import { session } from "../app/session.js";
+import { channelsTab } from "../channels/tab.js";
 import { badge, page, tabs } from "../parts/page.js";
 import { secretsCard } from "../parts/secrets.js";
 
@@ -37,6 +38,7 @@ export default async function agents({ parts: [id, wanted] }) {
     ["soul", "Soul and grants", true, () => soulTab(agent, abilities)],
     ["heartbeat", "Heartbeat", actions.includes("heartbeat"), () => heartbeatTab(agent, limits.floorMinutes)],
     ["hands", "Hands", editable.includes("hands"), () => handsTab(agent)],
+    ["channels", "Channels", actions.includes("channels"), () => channelsTab(agent, abilities)],
     ["activity", "Activity", true, () => activityTab(agent, limits.activityDays)],
     ["prompts", "Prompts", editable.includes("recordPrompts"), () => promptsTab(agent, limits.promptDays)],
     ["notes", "Notes", tools.includes("memory.save"), () => notesTab(agent)],
