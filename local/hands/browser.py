@@ -84,10 +84,17 @@ class Browser:
                 # Or Chromium's error page, which loads late, would cut the next navigation short.
                 await page.close()
                 raise ToolFailed(f"The page did not open. {' '.join(reasons)}") from None
+        if response and network.FAILED in response.headers:
+            raise ToolFailed(f"The page did not open. {' '.join(self._network.take_failures())}")
         return ({"status": response.status} if response else {}) | await self._settled()
 
     async def read(self, asked: catalog.Read) -> Document:
-        text = outline(await self._page().aria_snapshot(mode="ai"))
+        page = self._page()
+        if await page.locator("body, frameset").count():
+            text = outline(await page.aria_snapshot(mode="ai"))
+        else:
+            # Playwright would wait for a body, which a drawing or an emptied page never gets.
+            text = "".join(await page.locator(":root").all_text_contents())
         notes = [*self._notes, *self._network.take_failures()]
         self._notes.clear()
         return await self._place() | ({"notes": notes} if notes else {}) | piece(text, asked.offset)
@@ -96,7 +103,14 @@ class Browser:
         page, name = self._page(), asked.target
         by_role = page.get_by_role("button", name=name, exact=True).or_(page.get_by_role("link", name=name, exact=True))
         found = await self._find(name, by_role, page.get_by_label(name, exact=True), page.get_by_text(name))
-        await found.click()
+        if await found.is_disabled():
+            raise ToolFailed(f"{name!r} is disabled.")
+        try:
+            await found.click(trial=True)
+        except Late:
+            raise ToolFailed(f"{name!r} cannot be clicked now. Something may cover it, such as a dialog.") from None
+        # It also waits for the page that it leads to.
+        await found.click(timeout=_NAVIGATION_MS)
         return await self._settled()
 
     async def type(self, asked: catalog.Type) -> Document:
@@ -108,7 +122,7 @@ class Browser:
         else:
             await found.fill(asked.text)
         if asked.submit:
-            await found.press("Enter")
+            await found.press("Enter", timeout=_NAVIGATION_MS)
         return await self._settled()
 
     async def screenshot(self, _asked: catalog.Arguments) -> Document:

@@ -8,7 +8,7 @@ import asyncio
 import base64
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -33,6 +33,8 @@ CUT_OFF = [
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
 ]
 MAX_RESPONSE_BYTES = 25 * 1024 * 1024
+# The header of a page that stands in for one that could not be fetched.
+FAILED = "x-fiko-failed"
 
 _SECONDS, _AT_ONCE, _MAX_SOCKETS, _REMEMBERED = 30, 24, 32, 5
 _QUIET_SECONDS = 0.25
@@ -103,8 +105,12 @@ class Network:
             reply = await asyncio.get_running_loop().run_in_executor(self._threads, self._fetch, paused["request"])
             method = "Fetch.fulfillRequest"
         except Exception as error:  # Whatever the cause, a request that is not answered would hang its page.
-            self._note(paused["request"]["url"], error)
+            reason = self._note(paused["request"]["url"], error)
             method, reply = "Fetch.failRequest", {"errorReason": "Failed"}
+            if paused["resourceType"] == "Document":
+                # Chromium's own error page would not give the reason.
+                headers = {"Content-Type": "text/plain; charset=utf-8", FAILED: "true"}
+                method, reply = "Fetch.fulfillRequest", _response(502, headers, reason.encode())
         with suppress(Error):  # The page no longer wants it.
             await session.send(method, {"requestId": paused["requestId"]} | reply)
         self._busy, self._last_at = self._busy - 1, time.monotonic()
@@ -126,22 +132,27 @@ class Network:
         )
         if reply.truncated:
             raise ValueError(f"A response may have {MAX_RESPONSE_BYTES} bytes.")
-        lines = (f"{name}: {value}" for name, value in reply.headers.items() if name.lower() not in _NOT_PASSED)
-        return {
-            "responseCode": reply.status,
-            # Without one, Chromium refuses a status that it does not know.
-            "responsePhrase": "Relayed",
-            "binaryResponseHeaders": base64.b64encode("\0".join(lines).encode("latin-1")).decode(),
-            "body": base64.b64encode(reply.body).decode(),
-        }
+        return _response(reply.status, reply.headers, reply.body)
 
-    def _note(self, url: str, error: Exception) -> None:
+    def _note(self, url: str, error: Exception) -> str:
         if isinstance(error, Refused):
             reason = f"{Origin.of(url).authority} is not a public address. To allow it, add it to HANDS_ALLOW_HOSTS."
         else:
             reason = f"An address was refused: {error}." if isinstance(error, BadUrl) else str(error)[:300]
         if reason not in self._failures:
             self._failures.append(reason)
+        return reason
+
+
+def _response(status: int, headers: Mapping[str, str], body: bytes) -> Document:
+    lines = (f"{name}: {value}" for name, value in headers.items() if name.lower() not in _NOT_PASSED)
+    return {
+        "responseCode": status,
+        # Without one, Chromium refuses a status that it does not know.
+        "responsePhrase": "Relayed",
+        "binaryResponseHeaders": base64.b64encode("\0".join(lines).encode("latin-1")).decode(),
+        "body": base64.b64encode(body).decode(),
+    }
 
 
 def _forward(server: ClientConnection, message: str | bytes) -> "asyncio.Task[None]":
