@@ -10,7 +10,7 @@ _LONG_SECONDS = 1
 
 
 @route("POST /mcp", access=Access.MEMBER | Access.KEY_AS_BEARER)
-def serve(caller: Caller, arrival: Arrival, body: Unparsed[protocol.Message]) -> Response[protocol.Answer | str]:
+def serve(caller: Caller, arrival: Arrival, body: Unparsed[protocol.RpcMessage]) -> Response[protocol.Answer | str]:
     """The Model Context Protocol."""
     began = time.monotonic()
     status, answer = protocol.answer(caller, arrival.headers, body)

@@ -29,7 +29,7 @@ _UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
 _COMPLETE = {"resultType": "complete", "_meta": {f"{META}serverInfo": mcp_wire.FIKO}}
 
 
-class Message(Input):
+class RpcMessage(Input):
     jsonrpc: Literal["2.0"]
     id: int | str | None = None
     method: str = Field(max_length=200)
@@ -63,7 +63,7 @@ def _one(caller: Caller, headers: Mapping[str, str], given: object, deadline: fl
     if "method" not in given and given.keys() & {"result", "error"}:
         return 202, None  # Fiko asks nothing, so nothing waits for an answer.
     try:
-        message = wire.parse(Message, given)
+        message = wire.parse(RpcMessage, given)
     except BadRequest as error:
         return 400, mcp_wire.error(None, mcp_wire.INVALID_REQUEST, str(error))
     if "id" not in given:
@@ -80,7 +80,7 @@ def _one(caller: Caller, headers: Mapping[str, str], given: object, deadline: fl
     return 200, mcp_wire.result(message.id, value | _COMPLETE if is_current else value)
 
 
-def _is_current(message: Message, headers: Mapping[str, str]) -> bool:
+def _is_current(message: RpcMessage, headers: Mapping[str, str]) -> bool:
     """Whether it is of the current revision, whose headers must say what the body says: a proxy may go by them."""
     params, version = message.params or {}, headers.get("mcp-protocol-version")
     meta = params["_meta"] if isinstance(params.get("_meta"), dict) else {}
