@@ -56,6 +56,7 @@ OPEN_TO_MEMBERS = {
 }
 BODIES = {
     "NewWebhook": {"url": "http://127.0.0.1:9/", "events": ["lead.merged"]},
+    "NewChannel": {"transport": "web", "origins": ["https://shop.example"]},
     "Rename": {"title": "taken"},
     "NewMessage": {"text": "hello"},
     "TeamName": {"name": "taken"},
