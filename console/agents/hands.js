@@ -151,7 +151,7 @@ function screenshotsCard(screenshots, reload) {
         [
           { title: "Taken", cell: (row) => when(row.createdAt) },
           { title: "Size", cell: (row) => bytes(row.sizeBytes), isNumber: true },
-          { title: "Actions", cell: actions },
+          { title: "", cell: actions },
         ],
         screenshots,
       ),

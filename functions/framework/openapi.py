@@ -48,7 +48,7 @@ def document() -> Document:
 def _operation(route: Route, schemas: dict[tuple[Any, JsonSchemaMode], Document]) -> Document:
     def content(model: Any, mode: JsonSchemaMode = "serialization") -> Document:
         if model is bytes:
-            return {"content": {"application/zip": {}}}
+            return {"content": {"application/octet-stream": {}}}
         return {"content": _by_media_type(schemas[model, mode])} if model else {}
 
     resource = route.handler.__module__.rpartition(".")[2]
