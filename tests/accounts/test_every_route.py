@@ -11,9 +11,8 @@ import app  # noqa: F401 (declares the routes)
 from chalicelib.identity.access.schemas import Access
 from functions.framework.frames import FRAMES
 from functions.framework.routes import ROUTES
-from tests.support.channels import Channel
+from tests.support.belongings import PRIVATE, SHARED, WEBHOOK, belongings
 from tests.support.client import Client
-from tests.support.workflows import chain, run, save
 
 PUBLIC = {
     "GET /api/health",
@@ -32,7 +31,6 @@ PUBLIC = {
 GUARDED = [route for route in ROUTES if f"{route.method} {route.path}" not in PUBLIC]
 # These reach only what the socket itself began.
 OF_THE_SOCKET = {"ping", "voice.audio", "voice.stop", "tts.mode", "tts.stop"}
-PRIVATE, SHARED = "only_the_owners", "only_the_teams"
 # What a fellow member may reach by id. Everything else of the owner's must be closed to them.
 OPEN_TO_MEMBERS = {
     "GET /api/teams/{id}",
@@ -55,7 +53,7 @@ OPEN_TO_MEMBERS = {
     "POST /api/agents/{id}/hands/release",
 }
 BODIES = {
-    "NewWebhook": {"url": "http://127.0.0.1:9/", "events": ["lead.merged"]},
+    "NewWebhook": WEBHOOK,
     "NewChannel": {"transport": "web", "origins": ["https://shop.example"]},
     "Rename": {"title": "taken"},
     "NewMessage": {"text": "hello"},
@@ -75,57 +73,6 @@ BODIES = {
 
 def name(route):
     return f"{route.method} {route.path}"
-
-
-def belongings(owner):
-    """One record of each kind, by the part of a path that comes before its id."""
-    team, conversation = owner.team, owner.conversation(title=PRIVATE)
-    owner.ask(conversation, PRIVATE)
-    owner.ok("PUT", f"/api/teams/{team}", {"name": SHARED})
-    owner.ok("PUT", "/api/secrets", {"values": {SHARED: PRIVATE}})
-    memory = owner.remember(f"{PRIVATE} at first")["id"]
-    owner.ok("PUT", f"/api/memories/{memory}", {"content": PRIVATE})
-    workflow = save(owner, chain(), name=PRIVATE)
-    agent = owner.ok("POST", "/api/agents", {"name": SHARED, "recordPrompts": True})["agent"]["id"]
-    owner.ask(owner.ok("GET", f"/api/agents/{agent}/thread")["conversation"]["id"], PRIVATE)
-    skill = {"name": "skill", "description": SHARED, "status": "active", "executorConfig": {"tool": "fiko.now"}}
-    # On loopback, so the address guard refuses it before any connection.
-    hook = owner.ok("POST", "/api/webhooks", BODIES["NewWebhook"] | {"description": PRIVATE})["webhook"]["id"]
-    channel = Channel(owner)
-    stranger = channel.token()
-    channel.say(stranger, SHARED)
-    channel.opened(channel.token(externalId=SHARED), stranger)
-    [merge] = owner.ok("GET", "/api/leads/merges")["items"]
-    return {
-        "channels": channel.id,
-        "leads": merge["toLeadId"],
-        "merges": merge["id"],
-        "threads": owner.ok("GET", f"/api/leads/{merge['toLeadId']}")["conversations"][0]["id"],
-        "webhooks": hook,
-        "deliveries": owner.ok("POST", f"/api/webhooks/{hook}/test")["delivery"]["id"],
-        "conversations": conversation,
-        "teams": team,
-        "members": owner.user["id"],
-        "users": owner.user["id"],
-        "invitations": owner.ok("POST", f"/api/teams/{team}/invitations")["invitation"]["id"],
-        "keys": owner.ok("POST", "/api/keys", {"name": PRIVATE})["key"]["id"],
-        "secrets": SHARED,
-        "memories": memory,
-        "agents": agent,
-        "plans": "default",
-        # Only a browser makes one. tests/hands tries a real one as a stranger.
-        "screenshots": "shot_none",
-        "workflows": workflow,
-        "runs": run(owner, workflow, PRIVATE)["id"],
-        "history": owner.ok("GET", f"/api/memories/{memory}/history")["items"][0]["id"],
-        "knowledge": owner.document(SHARED, title=SHARED)["id"],
-        "tools": owner.ok("POST", "/api/tools", {"name": "team.tool", "description": SHARED})["tool"]["id"],
-        # The secret is not set, so nothing is sent.
-        "connectors": owner.ok("POST", "/api/connectors", {"name": SHARED, "url": "http://127.0.0.1/{{secret.UNSET}}"})[
-            "connector"
-        ]["id"],
-        "skills": owner.ok("POST", "/api/skills", skill)["skill"]["id"],
-    }
 
 
 @pytest.fixture(scope="module")
