@@ -96,6 +96,26 @@ def test_the_server_chooses_and_grants_bypass_it(team, server, ollama):
     assert [hit["text"] for hit in hits] == ["Zelda comes on Monday."] and len(server.questions) == asked
 
 
+def test_the_passages_that_it_chose_are_scored_and_reach_a_turn(team, server, ollama):
+    team.owner.document("The doctor comes on Monday.")
+    [own] = team.hits("doctor on Monday")
+    team.connect(server.url)
+    eventually(lambda: team.backend["lightrag"]["documents"]["ready"])
+    assert [hit["score"] for hit in team.hits("doctor on Monday", minScore=0.1)] == [own["score"]]
+    team.owner.ask(team.owner.conversation(), "The doctor on Monday?")
+    assert "comes on Monday" in ollama.calls[-1].message and len(server.questions) == 2
+
+
+def test_a_question_that_it_rejects_does_not_take_it_from_the_team(team, server):
+    team.connect(server.url)
+    team.copied(team.owner.document("Zelda mentors Quentin."))
+    eventually(lambda: "learns" in team.found("Zelda Quentin"))
+    server.trouble = lambda _request: reply({"detail": "Too long."}, 422)
+    assert "status 422" in team.owner.post("/api/knowledge/search", json={"query": "Zelda"}).text
+    server.trouble = None
+    assert "learns" in team.owner.execute("knowledge.search", query="Zelda Quentin").text
+
+
 def test_nothing_of_a_deleted_document_is_found_while_the_server_is_busy(team, server):
     team.connect(server.url)
     team.copied(team.owner.document("Zelda mentors Ursula."))

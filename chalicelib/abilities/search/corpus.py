@@ -109,13 +109,14 @@ class Corpus:
     ) -> list[tuple[Document, float]]:
         """The best records with their scores. Only those whose `shelf` field is the given one take part.
 
-        `among` narrows that to some records, or groups if it has them, by their ids.
+        `among` narrows that to the records and groups that have those ids.
         """
         loaded = self._load(caller, snapshot, shelf)
         if loaded is None:
             return []
         allowed = set(among or ())
-        positions = None if among is None else [at for at, group in enumerate(loaded.groups) if group in allowed]
+        known_as = enumerate(zip(loaded.ids, loaded.groups, strict=True))
+        positions = None if among is None else [at for at, names in known_as if not allowed.isdisjoint(names)]
         hits = loaded.index.search(*question, mode=mode, limit=limit, min_score=min_score, among=positions)
         scores = {loaded.ids[position]: round(score, 4) for position, score in hits}
         # Read afresh, so that nothing deleted can come out of a cache.

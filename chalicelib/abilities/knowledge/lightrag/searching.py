@@ -1,7 +1,7 @@
 """LightRAG chooses what is found, but gives no scores. Fiko's ranking does, so that `minScore` means what it did."""
 
 from chalicelib.abilities.knowledge.lightrag import store
-from chalicelib.abilities.knowledge.lightrag.server import SHORTEST_QUESTION, Failure, Server, Statement
+from chalicelib.abilities.knowledge.lightrag.server import SHORTEST_QUESTION, Failure, Rejected, Server, Statement
 from chalicelib.abilities.knowledge.store import PASSAGES, SHOWN, passage_id
 from chalicelib.abilities.search.corpus import Question
 from chalicelib.core import clock, leases
@@ -36,6 +36,8 @@ def search(
 ) -> Found:
     try:
         findings = Server(link, seconds=_RECALL_SECONDS if in_turn else _SEARCH_SECONDS).find(question.text, limit)
+    except Rejected:
+        raise  # It is this one question that the server will not take.
     except Failure as error:
         store.note(link, {"downAt": clock.now(), "dueAt": clock.now(), "error": str(error)})
         raise
