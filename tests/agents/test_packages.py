@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from chalicelib.abilities.skills.schemas import MAX_SKILLS_PER_TEAM
 from chalicelib.assistant.agents import archive, layout
 from tests.support.agents import Agent
+from tests.support.mcp_servers import Connected, ScriptedServer, described
 
 MANIFEST = json.dumps({"format": 1, "name": "Packed", "type": "concierge", "heartbeat": {"enabled": True}})
 SKILL = {
@@ -36,6 +37,15 @@ def patched(data, offset, value):
     """Changes a field of the last entry in the directory."""
     at = data.rindex(b"PK\x01\x02") + offset
     return data[:at] + value + data[at + len(value) :]
+
+
+def test_a_package_names_the_secrets_of_its_connectors(person, site):
+    owner, url = person(), ScriptedServer(site, described("one")).url
+    owner.ok("PUT", "/api/secrets", {"values": dict.fromkeys(["CRM", "OTHER"], "the-secret-value")})
+    crm = Connected(owner, url, headers={"Authorization": "Bearer {{secret.CRM}}"})
+    Connected(owner, url, headers={"Authorization": "Bearer {{secret.OTHER}}"})
+    exported = owner.get(f"{Agent(owner, tools=[f'{crm.name}.one']).path}/export")
+    assert json.loads(zipfile.ZipFile(io.BytesIO(exported.content)).read("agent.json"))["secretNames"] == ["CRM"]
 
 
 def test_an_agent_goes_to_another_team_with_no_secret_and_no_grant(me, person, ollama, site):

@@ -27,13 +27,19 @@ class ConnectedTool(RemoteTool):
             seconds=connector["timeoutMs"] / 1000,
         )
         self.checks_input, self.entry = entry["checksInput"], entry
-        self._connector = {"_id": connector["_id"], "revision": connector["revision"]}
+        self._connector = {name: connector[name] for name in ("_id", "revision", "teamId", "url", "headers")}
         self.facts["config"] = {"connectorId": connector["_id"]}
 
     def send(self, call: Call, params: Document) -> Document:
         from chalicelib.abilities.connectors import calling
 
         return calling.call_tool(call, self._connector["_id"], self.entry, params, self.described["inputSchema"])
+
+    def secret_names(self) -> set[str]:
+        from chalicelib.abilities.connectors import calling
+        from chalicelib.abilities.tools import http_tool
+
+        return http_tool.secret_names(calling.config_of(self._connector))
 
     def switch(self, caller: Caller, *, is_enabled: bool) -> None:
         key = self.entry["key"]

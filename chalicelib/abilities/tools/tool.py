@@ -84,6 +84,10 @@ class Tool(ABC):
         """Enable or disable a source's tool for the team."""
         raise Conflict(f"{self.name} cannot be enabled or disabled.")
 
+    def secret_names(self) -> set[str]:
+        """The secrets that a call needs."""
+        return set()
+
     def missing(self, policy: Policy) -> list[str]:
         """What the policy lacks to run it."""
         lacking: list[str] = [

@@ -14,7 +14,6 @@ from pydantic import Field
 from chalicelib.abilities.skills import service as skills
 from chalicelib.abilities.skills.schemas import SkillDefinition
 from chalicelib.abilities.tools import registry
-from chalicelib.abilities.tools.tool import TeamTool
 from chalicelib.assistant.agents import archive, layout, pace, store, types
 from chalicelib.assistant.agents import service as agents
 from chalicelib.assistant.agents.archive import Refused
@@ -61,9 +60,7 @@ def export(caller: Caller, agent_id: str) -> tuple[str, bytes]:
         "name": agent["name"],
         "model": agent["model"],
         "tools": agent["tools"],
-        "secretNames": sorted(
-            {*own, *(name for tool in tools if isinstance(tool, TeamTool) for name in tool.secret_names())}
-        ),
+        "secretNames": sorted({*own, *(name for tool in tools for name in tool.secret_names())}),
         "heartbeat": {name: agent["heartbeat"][name] for name in ("intervalMinutes", "tasks")},
     }
     packed = io.BytesIO()
