@@ -15,5 +15,5 @@ def serve(caller: Caller, arrival: Arrival, body: Unparsed[protocol.RpcMessage])
     began = time.monotonic()
     status, answer = protocol.answer(caller, arrival.headers, body)
     if time.monotonic() - began > _LONG_SECONDS:
-        access.authenticate(arrival)  # The credential may have been revoked during the wait.
+        access.confirm(arrival)
     return Response(answer, status) if answer else Response("", status, {"Content-Type": "text/plain"})

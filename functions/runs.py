@@ -33,7 +33,7 @@ def start(caller: Caller, arrival: Arrival, id: str, query: WaitQuery, body: Run
     execution = runs.start(caller, id, body)
     if query.wait:
         execution = runs.await_end(caller, execution["id"])
-        access.authenticate(arrival)  # The credential may have been revoked during the wait.
+        access.confirm(arrival)
     return Response({"execution": execution}, 202 if execution["status"] == "running" else 200)
 
 

@@ -42,7 +42,7 @@ def _answer(caller: Caller, arrival: Arrival, query: WaitQuery, accepted: Accept
     if not query.wait:
         return Response(accepted)
     ended = turns.await_reply(caller, accepted)
-    access.authenticate(arrival)  # The credential may have been revoked during the wait.
+    access.confirm(arrival)
     return Response(ended, 200) if ended else Response(accepted)
 
 

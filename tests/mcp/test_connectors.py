@@ -119,6 +119,13 @@ def test_clashing_names_are_kept_apart_across_pages(me, site):
     assert statuses["ours"] == "unusable" and len(statuses) == 7
 
 
+def test_a_name_that_is_masked_is_not_called_by_its_mask(me, site):
+    server = ScriptedServer(site, described("list_pull_requests"), described("one"))
+    crm = Connected(me, server.url, headers={"X-Toolsets": "pull_requests"})
+    assert crm.refresh() == {"list": "unusable", "one": "enabled"}
+    assert "header" in crm.tools["list"]["problem"]
+
+
 def test_a_bad_tool_does_not_spoil_the_rest(me, site, chat, ollama):
     bad = [
         described("huge", description="x" * 20_000),

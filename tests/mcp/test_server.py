@@ -1,6 +1,7 @@
 import asyncio
 import json
 import re
+import time
 
 import httpx2
 import mcp
@@ -9,8 +10,9 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import MCPError
 
 from tests.support.client import Client
-from tests.support.mcp_servers import Connected
+from tests.support.mcp_servers import Connected, ScriptedServer, answer, described
 from tests.support.scripted_ollama import Hold
+from tests.support.web_server import reply
 from tests.support.workflows import chain, ended, save, text
 
 KEY = "a shared key that is long enough"
@@ -129,6 +131,35 @@ def test_there_are_no_sessions_or_streams(me):
         assert response.json()["result"]["protocolVersion"] == agreed and "Mcp-Session-Id" not in response.headers
     batch = [message("ping"), {"jsonrpc": "2.0", "method": "notifications/initialized"}, message("nothing")]
     assert [each.get("error", {}).get("code") for each in me.ok("POST", "/mcp", batch)] == [None, -32601]
+
+
+def test_a_batch_keeps_the_answers_that_fit(me, site):
+    server = ScriptedServer(site, described("big"))
+    server.on["tools/call"] = lambda request: reply(answer(request, content=[{"type": "text", "text": "x" * 10**6}]))
+    big = message("tools/call", name=f"{Connected(me, server.url).name}-big")
+    first, *_, last, small = me.ok("POST", "/mcp", [*(big | {"id": n} for n in range(4)), message("ping")])
+    assert len(first["result"]["structuredContent"]["text"]) == 10**6
+    assert last["id"] == 3 and "does not fit" in last["error"]["message"] and small["result"] == {}
+
+
+@pytest.mark.parametrize(("is_revoked", "status"), [(False, 200), (True, 401)])
+def test_a_slow_calls_result_is_withheld_only_from_a_revoked_key(make_fiko, site, is_revoked, status):
+    fiko = make_fiko(FIKO_USERS_ENABLED="true", TOOL_HTTP_ALLOW_HOSTS=site.address, FIKO_RATE_LIMIT=30).start()
+    server = ScriptedServer(site, described("slow"))
+    with Client.registered(fiko) as me:
+        name, made = Connected(me, server.url).name, me.ok("POST", "/api/keys", {"name": "mcp"})
+
+        def slow(request):
+            time.sleep(1)
+            if is_revoked:
+                me.ok("DELETE", f"/api/keys/{made['key']['id']}")
+            while not is_revoked and keyed.post("/mcp", json=message("ping")).status_code != 429:
+                pass
+            return reply(answer(request, content=[]))
+
+        server.on["tools/call"] = slow
+        with Client.bearing(fiko, made["token"]) as keyed:
+            assert keyed.post("/mcp", json=message("tools/call", name=f"{name}-slow")).status_code == status
 
 
 def test_bad_messages_get_the_protocols_errors(me):

@@ -7,6 +7,7 @@ import orjson
 
 from chalicelib.abilities.connectors.schemas import MAX_KEY
 from chalicelib.abilities.tools import json_schema
+from chalicelib.abilities.tools.http_masking import MASK
 from chalicelib.abilities.tools.http_tool import HEADER_NAME
 from chalicelib.abilities.tools.naming import slug
 from chalicelib.core import crypto, pulse, wire
@@ -77,13 +78,19 @@ def _entry(name: str, key: str, tool: Document, before: Document | None) -> Docu
     }
 
 
+def _vet_words(described: Document) -> None:
+    if MASK in described["name"]:
+        raise ValueError("Its name holds the value of one of the connector's headers or secrets, which Fiko masks.")
+    for field, longest in (("title", _MAX_NAME), ("description", MAX_DESCRIPTION)):
+        if not isinstance(described[field], str) or len(described[field]) > longest:
+            raise ValueError(f"Its {field} is not text of at most {longest} characters.")
+
+
 def _vet(described: Document | None) -> bool:
     """Whether Fiko can check the tool's input. Raises `ValueError` if it cannot be used at all."""
     if described is None:
         raise ValueError(f"It has no name of 1 to {_MAX_NAME} printable characters.")
-    for field, longest in (("title", _MAX_NAME), ("description", MAX_DESCRIPTION)):
-        if not isinstance(described[field], str) or len(described[field]) > longest:
-            raise ValueError(f"Its {field} is not text of at most {longest} characters.")
+    _vet_words(described)
     schema = described["inputSchema"]
     if not isinstance(schema, dict) or schema["type"] != "object":
         raise ValueError("Its input schema does not describe an object.")

@@ -1,7 +1,7 @@
 """MCP's Streamable HTTP without sessions or streams: a message comes in, and its answer goes out as JSON."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
 
 import orjson
@@ -53,8 +53,20 @@ def answer(caller: Caller, headers: Mapping[str, str], body: bytes) -> tuple[int
     if not 0 < len(given) <= MAX_BATCH or headers.get("mcp-protocol-version", _BATCHING) > _BATCHING:
         reason = f"A batch has 1 to {MAX_BATCH} messages, and revisions after {_BATCHING} have no batches."
         return 400, mcp_wire.error(None, mcp_wire.INVALID_REQUEST, reason)
-    answers = [reply for each in given if (reply := _one(caller, headers, each, deadline)[1])]
+    answers = list(_fitted(reply for each in given if (reply := _one(caller, headers, each, deadline)[1])))
     return (200, answers) if answers else (202, None)
+
+
+def _fitted(answers: Iterable[Document]) -> Iterator[Document]:
+    """A reply that is too large would lose all the answers, though their calls have run."""
+    room = service.MAX_RESULT_BYTES
+    for each in answers:
+        if (size := len(wire.dumps(each))) <= room:
+            room -= size
+            yield each
+        else:
+            reason = f"It was carried out, but its answer of {size} bytes does not fit in the batch's reply."
+            yield mcp_wire.error(each["id"], mcp_wire.INTERNAL_ERROR, reason)
 
 
 def _one(caller: Caller, headers: Mapping[str, str], given: object, deadline: float) -> tuple[int, Document | None]:

@@ -23,7 +23,7 @@ from chalicelib.core.wire import MAX_HTTP_BYTES, Document, Input
 # Some clients read only the first page.
 _PAGE = 1000
 # A Lambda reply holds its body as a JSON string, where escaping can double it.
-_MAX_RESULT_BYTES = MAX_HTTP_BYTES // 2 - 8192
+MAX_RESULT_BYTES = MAX_HTTP_BYTES // 2 - 8192
 
 
 class Listing(Input):
@@ -73,10 +73,10 @@ def _success(output: Any) -> Document:
     data = wire.dumps(output)
     result: Document = {"content": [{"type": "text", "text": data.decode()}], "isError": False}
     size = len(wire.dumps(result))
-    if size > _MAX_RESULT_BYTES:
-        return _failure(f"The tool ran, but its result of {size} bytes is over the {_MAX_RESULT_BYTES} that fit.")
+    if size > MAX_RESULT_BYTES:
+        return _failure(f"The tool ran, but its result of {size} bytes is over the {MAX_RESULT_BYTES} that fit.")
     # It repeats the text, so nothing is lost where there is no room for it.
-    has_room = size + len(data) <= _MAX_RESULT_BYTES
+    has_room = size + len(data) <= MAX_RESULT_BYTES
     return result | {"structuredContent": output} if has_room and isinstance(output, dict) else result
 
 

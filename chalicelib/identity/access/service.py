@@ -34,6 +34,12 @@ def authenticate(arrival: Arrival) -> Caller:
     return caller
 
 
+def confirm(arrival: Arrival) -> None:
+    """Raises if the credential was revoked during a wait. It is not counted: a 429 now would lose work that is done."""
+    if proof := proof_in(arrival):
+        tokens.look_up(proof, arrival.value("x-fiko-team", "team"))
+
+
 def proof_in(arrival: Arrival) -> tokens.Proof | None:
     if not config().fiko_users_enabled:
         return None
