@@ -51,7 +51,8 @@ class Fiko(Server):
     async def _read(self):
         async for message in self._socket:
             frame = json.loads(message.data)
-            turn = self._turns[frame["conversationId"]]
+            turn = self._turns[frame["replyTo"]]
+            turn.chat = frame["conversationId"]
             if frame["type"] == "assistant.text.delta":
                 turn.saw_text()
             elif frame["type"] == "conversation.state":
@@ -70,10 +71,10 @@ class Fiko(Server):
         return json.loads(await self.read_chat(chat))["items"][-1]["content"]
 
     async def turn(self, text, chat=None):
-        turn = Turn(chat)
-        turn.chat = chat or await self.create_chat()
-        self._turns[turn.chat] = turn
-        await self._socket.send_json({"type": "text.message", "conversationId": turn.chat, "payload": {"text": text}})
+        turn, frame_id = Turn(chat), str(len(self._turns))
+        self._turns[frame_id] = turn
+        frame = {"type": "text.message", "id": frame_id, "conversationId": chat or "new", "payload": {"text": text}}
+        await self._socket.send_json(frame)
         await turn.ended.wait()
         return turn
 

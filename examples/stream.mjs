@@ -2,14 +2,10 @@
 const url = process.env.FIKO_URL ?? "http://127.0.0.1:8080";
 const key = process.env.FIKO_API_KEY ?? "";
 
-const response = await fetch(`${url}/api/conversations`, { method: "POST", headers: { "X-Fiko-Auth": key } });
-const { conversation, error } = await response.json();
-if (error) throw new Error(error.message);
-
 const socket = new WebSocket(`${url.replace("http", "ws")}/ws?key=${encodeURIComponent(key)}`);
 socket.onopen = () => {
   const payload = { text: process.argv.slice(2).join(" ") };
-  socket.send(JSON.stringify({ type: "text.message", conversationId: conversation.id, payload }));
+  socket.send(JSON.stringify({ type: "text.message", conversationId: "new", payload }));
 };
 socket.onmessage = ({ data }) => {
   const { type, payload } = JSON.parse(data);

@@ -1,3 +1,4 @@
+import os
 import uuid
 from contextlib import ExitStack
 
@@ -6,6 +7,7 @@ from hypothesis import settings
 
 from chalicelib.core.config import override
 from local.provision.mongod import PrivateMongo
+from tests.support import scans
 from tests.support.client import Client
 from tests.support.scripted_ollama import ScriptedOllama
 from tests.support.server import Fiko
@@ -38,6 +40,8 @@ def _maker(tmp_path_factory, mongo_uri, ollama):
             """A Fiko that is not started yet, on a new database and the scripted model."""
             usual = {"MONGO_URI": mongo_uri, "MONGO_DB": f"test_{uuid.uuid4().hex}", "OLLAMA_URL": ollama.url}
             fiko = Fiko(tmp_path_factory.mktemp("fiko"), **usual | settings)
+            if os.environ.get("SCANS") and "MONGO_URI" not in settings and "MONGO_DB" not in settings:
+                stack.enter_context(scans.forbidden(fiko.db))
             stack.callback(fiko.stop)
             return fiko
 

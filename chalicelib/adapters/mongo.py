@@ -26,6 +26,9 @@ Table = pymongo.collection.Collection[Document]
 
 # An outage must be a quick 503, not a hang. MONGO_URI may set each of these itself.
 _TIMEOUTS = {"serverSelectionTimeoutMS": 2000, "connectTimeoutMS": 2000, "socketTimeoutMS": 8000}
+# The comment of a query that is meant to read a whole collection, as a migration is. The tests allow no other to.
+WHOLE = "whole"
+
 _REFUSED_LOGIN = (13, 18)
 _SHUTTING_DOWN = (91, 11600)
 

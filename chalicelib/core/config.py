@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Callable
 from datetime import timedelta
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, Self
 from urllib.parse import urlsplit
@@ -38,6 +38,7 @@ Permission = Literal["read", "write", "execute", "delete", "system"]
 _warn_once = cache(logging.getLogger("fiko").warning)
 
 
+@lru_cache(maxsize=256)
 def is_loopback(host: str) -> bool:
     try:
         address = ipaddress.ip_address(host)

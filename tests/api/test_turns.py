@@ -266,3 +266,14 @@ def test_blocks_go_to_those_who_ask_and_catch_a_latecomer_up(me, socket, chat, o
 def test_a_block_too_large_for_a_message_is_named(socket, chat, ollama):
     frames = socket.turn(chat, ollama.script("One\n\n", "x" * 200_000, "\n\nTwo"), blocks=True)
     assert [block["type"] for block in rendered(frames)] == ["paragraph", "omitted", "paragraph"]
+
+
+def test_a_message_can_start_its_conversation(me, socket):
+    frames = socket.turn("new", "Plan my week")
+    [started] = {frame["conversationId"] for frame in frames}
+    assert [text for _, text, _ in me.history(started)] == ["Plan my week", "You said: Plan my week"]
+    assert socket.turn(started, "again").text == "You said: again"
+    other = me.ask("new", "Over REST").json()["reply"]["conversationId"]
+    assert me.ask("new", " ").status_code == 400
+    listed = me.ok("GET", "/api/conversations")["items"]
+    assert [(each["id"], each["title"]) for each in listed] == [(other, "Over REST"), (started, "Plan my week")]

@@ -1,8 +1,10 @@
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
 
 from local.provision import starters
@@ -14,7 +16,9 @@ ROOT, UV = Path(__file__).parents[2], Path(sys.executable).with_name("uv")
 @pytest.mark.timeout(900)
 def test_a_wheel_runs_outside_the_checkout_on_its_own_servers(make_fiko, tmp_path):
     source, venv = tmp_path / "source", tmp_path / "venv"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info"), symlinks=True)
+    shutil.copytree(
+        ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "node_modules", "*.egg-info"), symlinks=True
+    )
     subprocess.run([UV, "build", "-q", "--wheel", "--out-dir", tmp_path, source], check=True)
     shutil.rmtree(source)
     subprocess.run([UV, "venv", "-q", "--python", sys.executable, venv], check=True)
@@ -24,5 +28,7 @@ def test_a_wheel_runs_outside_the_checkout_on_its_own_servers(make_fiko, tmp_pat
     fiko.program = str(venv / "bin" / "fiko")
     answer = fiko.start().run("chat", "Say hello.", seconds=600)
     assert answer.returncode == 0, answer.stderr
+    page = httpx.get(fiko.url, trust_env=False).text
+    assert httpx.get(fiko.url + re.search(r'src="([^"]+)"', page)[1], trust_env=False).status_code == 200
     fiko.stop()
     assert answer.stdout.strip() in fiko.start().run("chat", "--continue").stdout

@@ -185,7 +185,7 @@ def test_deleting_the_team_empties_its_server_even_if_that_is_down_at_first(team
 
 def test_a_team_without_a_server_never_looks_for_one(team, fiko):
     team.owner.document("The doctor comes on Monday.")
-    fiko.db.command("profile", 2)
+    fiko.db.command("profile", 1, filter={"appName": "fiko"})
     assert team.hits("doctor") and team.owner.ask(team.owner.conversation(), "The doctor?").is_success
     fiko.db.command("profile", 0)
     assert fiko.db.system.profile.count_documents({"command.find": "passages"})

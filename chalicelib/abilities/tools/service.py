@@ -134,7 +134,7 @@ def _config(definition: ToolDefinition, before: TeamTool | None) -> tuple[Docume
 
     config = parsed(definition.config)
     headers = http_tool.unmasked_headers(
-        config, before.config() if before and before.is_executable else None, "config.headers"
+        config, before.config if before and before.is_executable else None, "config.headers"
     )
     parsed(definition.config | {"headers": headers})  # A Content-Type that was masked now has its say on the body.
     return config.model_dump(by_alias=True, exclude={"headers"}, exclude_none=True), headers

@@ -148,8 +148,9 @@ class TeamTool(Tool):
     def secret_names(self) -> set[str]:
         from chalicelib.abilities.tools import http_tool
 
-        return http_tool.secret_names(self.config()) if self.is_executable else set()
+        return http_tool.secret_names(self.config) if self.is_executable else set()
 
+    @cached_property
     def config(self) -> "HttpConfig":
         from chalicelib.abilities.tools.http_tool import HttpConfig
 
@@ -158,7 +159,7 @@ class TeamTool(Tool):
     def _request(self, given: Document, call: Call) -> Any:
         from chalicelib.abilities.tools import http_tool
 
-        config = self.config()
+        config = self.config
         names = http_tool.secret_names(config)
         defaults = self._definition["inputSchema"].get("properties", {}).items()
         given = {

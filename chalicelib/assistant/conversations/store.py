@@ -45,16 +45,16 @@ _SHOWN = {
 
 
 def create(caller: Caller, title: str | None, conversation_id: str | None = None) -> Document:
-    conversation = _new(caller) | {"_id": conversation_id or new_id("conv"), "title": title}
+    conversation = blank(caller) | {"_id": conversation_id or new_id("conv"), "title": title}
     CONVERSATIONS.durable.insert_one(conversation)
     return conversation
 
 
 def ensure(caller: Caller, conversation_id: str, fields: Document) -> None:
-    CONVERSATIONS.table.update_one({"_id": conversation_id}, {"$setOnInsert": _new(caller) | fields}, upsert=True)
+    CONVERSATIONS.table.update_one({"_id": conversation_id}, {"$setOnInsert": blank(caller) | fields}, upsert=True)
 
 
-def _new(caller: Caller) -> Document:
+def blank(caller: Caller) -> Document:
     now = clock.now()
     first = {"agentId": caller.agent_id, "sessionId": new_id("sess"), "seq": 0, "createdAt": now, "updatedAt": now}
     return caller.speaker | first

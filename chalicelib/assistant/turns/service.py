@@ -9,6 +9,7 @@ from chalicelib.abilities.voice import speaking
 from chalicelib.adapters.queues import Queue
 from chalicelib.assistant.agents import acting
 from chalicelib.assistant.conversations import service as conversations
+from chalicelib.assistant.conversations.schemas import ConversationCreated
 from chalicelib.assistant.conversations.store import find_message
 from chalicelib.assistant.turns import replacing, store
 from chalicelib.assistant.turns.broadcast import IDLE, Broadcast
@@ -25,6 +26,8 @@ from chalicelib.system.audit import service as audit
 from chalicelib.system.frames import Listener
 
 TURNS = Queue("turns", redeliver=False)
+# In place of an id, it starts a conversation with its first message, and so saves a round trip.
+NEW = "new"
 
 _TITLE_CHARS = 60
 # A queued turn has no worker to renew its lease, and a cold function may take a while to claim it.
@@ -40,12 +43,14 @@ def start(
     accepted: Callable[[], None] = lambda: None,
 ) -> Accepted:
     """`accepted` is called once the message is stored, and before any of the turn's events."""
-    fields = _fields(new, listener)
-    if new.replaces is None:
-        conversation = _begin(caller, conversation_id, fields, _title(new.text))
-        question = store.add_question(conversation, new.text)
+    if new.replaces is not None:
+        conversation, question = _begin_edit(caller, conversation_id, _fields(new, listener), new)
     else:
-        conversation, question = _begin_edit(caller, conversation_id, fields, new)
+        if conversation_id == NEW:
+            conversation = _begin_new(caller, new, listener)
+        else:
+            conversation = _begin(caller, conversation_id, _fields(new, listener), _title(new.text))
+        question = store.add_question(conversation, new.text)
     audit.describe(meta={"characters": len(new.text)})
     return _hand_over(conversation, question, accepted)
 
@@ -84,6 +89,19 @@ def _hand_over(conversation: Document, question: Document, accepted: Callable[[]
     return {"message": conversations.message_view(question, conversation["_id"]), "replyId": turn["id"]}
 
 
+def _begin_new(caller: Caller, new: NewMessage, listener: Listener | None) -> Document:
+    conversation_id = new_id("conv")
+    fields = _fields(new, listener and {**listener, "conversationId": conversation_id})
+    conversation = store.begin_new(caller, conversation_id, _turn(caller, fields), _title(new.text))
+    audit.describe(target=conversation_id, detail="in a new conversation")
+    events.publish(ConversationCreated(caller.team_id, conversation_id))
+    return conversation
+
+
+def _turn(caller: Caller, fields: Document) -> Document:
+    return {"id": new_id("msg"), "messageId": new_id("msg"), "caller": caller.to_document()} | fields
+
+
 def _begin_edit(caller: Caller, conversation_id: str, fields: Document, new: NewMessage) -> tuple[Document, Document]:
     last = _last_exchange(caller, conversation_id)
     if last.question["_id"] != new.replaces:
@@ -112,7 +130,7 @@ def _require_idle(caller: Caller, conversation_id: str) -> Document:
 def _begin(
     caller: Caller, conversation_id: str, fields: Document, title: str, as_read: Document | None = None
 ) -> Document:
-    turn = {"id": new_id("msg"), "messageId": new_id("msg"), "caller": caller.to_document()} | fields
+    turn = _turn(caller, fields)
     while (conversation := store.begin(caller, conversation_id, turn, title, as_read)) is None:
         _require_idle(caller, conversation_id)
         if as_read:

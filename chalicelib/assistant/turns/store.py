@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from pymongo import ReturnDocument
 
-from chalicelib.assistant.conversations.store import CONVERSATIONS, MESSAGES
+from chalicelib.assistant.conversations.store import CONVERSATIONS, MESSAGES, blank
 from chalicelib.core import clock, leases, wakeups
 from chalicelib.core.caller import Caller
 from chalicelib.core.errors import ErrorDetail
@@ -29,7 +29,7 @@ def begin(
     """
     now = clock.now()
     change = {
-        "turn": {"$literal": turn | {"createdAt": now, "aliveAt": now, "claimed": False}},
+        "turn": {"$literal": _begun(turn)},
         "title": {"$ifNull": ["$title", {"$literal": title}]},
         "seq": {"$add": ["$seq", 2]},
         # A tick may turn out to have nothing to say, and must then leave no trace.
@@ -39,6 +39,17 @@ def begin(
     if as_read:
         idle |= {"seq": as_read["seq"], "line": as_read.get("line")}
     return CONVERSATIONS.table.find_one_and_update(idle, [{"$set": change}], return_document=ReturnDocument.AFTER)
+
+
+def begin_new(caller: Caller, conversation_id: str, turn: Document, title: str) -> Document:
+    conversation = blank(caller) | {"_id": conversation_id, "title": title, "seq": 2, "turn": _begun(turn)}
+    CONVERSATIONS.table.insert_one(conversation)
+    return conversation
+
+
+def _begun(turn: Document) -> Document:
+    now = clock.now()
+    return turn | {"createdAt": now, "aliveAt": now, "claimed": False}
 
 
 def retitle(conversation: Document, old: str, new: str) -> None:

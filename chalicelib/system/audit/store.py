@@ -15,6 +15,8 @@ AUDIT = Collection(
     Owner.INSTALLATION,
     IndexModel([("userId", 1), ("_id", -1)]),
     IndexModel([("action", 1), ("_id", -1)]),
+    # Nearly all succeed, and so cost this one nothing.
+    IndexModel([("result", 1), ("_id", -1)], partialFilterExpression={"result": {"$in": ["error", "denied"]}}),
 )
 
 

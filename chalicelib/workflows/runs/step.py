@@ -122,7 +122,8 @@ def _claim_and_compute(now: Progress, node: str, record: Document) -> _Result | 
     renewing = leases.renewing(lambda: store.update_step(run_id, now.index, claim, {"aliveAt": clock.now()}))
     try:
         with wakeups.expecting(ending.stop_key(run_id)) as stopped:
-            if not store.is_running(run_id):
+            # A step that only reads may as well learn of a stop at its first look.
+            if has_effect and not store.is_running(run_id):
                 raise pulse.Interrupted("stopped")
             with pulse.during(now.renewing, renewing, pulse.every(_LOOK_SECONDS, look, stopped)):
                 result = _compute(now, node)

@@ -22,6 +22,7 @@ RUNS = Collection(
     Owner.PERSON,
     IndexModel([("teamId", 1), ("userId", 1), *_NEWEST]),
     IndexModel([("workflowId", 1), *_NEWEST]),
+    IndexModel([("teamId", 1), ("userId", 1), ("status", 1), *_NEWEST]),
     # Only a running run has these. Each person has as many seats as they may have runs at once.
     IndexModel("seat", unique=True, sparse=True),
     IndexModel("aliveAt", sparse=True),
