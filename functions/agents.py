@@ -23,7 +23,7 @@ from chalicelib.core.paging import Page, Paging
 from chalicelib.identity.access.schemas import Access
 from chalicelib.identity.secrets import service as secrets
 from chalicelib.identity.secrets.schemas import Secrets, SecretValues
-from functions.framework.routes import Response, Unparsed, route
+from functions.framework.routes import Response, Unparsed, Zip, route
 
 
 @route("GET /api/agents", access=Access.MEMBER)
@@ -141,7 +141,7 @@ def delete_secret(caller: Caller, id: str, name: str) -> None:
 
 
 @route("GET /api/agents/{id}/export", access=Access.TEAM_ADMIN, audit="agent.export")
-def export(caller: Caller, id: str) -> Response[bytes]:
+def export(caller: Caller, id: str) -> Response[Zip]:
     """Its package: a zip with its soul, settings, skills, heartbeat and secrets' names."""
     filename, package = packages.export(caller, id)
     return Response(

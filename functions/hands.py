@@ -6,7 +6,7 @@ from chalicelib.assistant.agents import service as agents
 from chalicelib.core.caller import Caller
 from chalicelib.identity.access.schemas import Access
 from functions.framework.frames import Frame, on_frame
-from functions.framework.routes import Response, route
+from functions.framework.routes import Png, Response, route
 
 
 @route("GET /api/agents/{id}/hands", access=Access.MEMBER)
@@ -22,7 +22,7 @@ def release(caller: Caller, id: str) -> None:
 
 
 @route("GET /api/screenshots/{id}", access=Access.MEMBER)
-def screenshot(caller: Caller, id: str) -> Response[bytes]:
+def screenshot(caller: Caller, id: str) -> Response[Png]:
     """A PNG picture that a worker took for you."""
     return Response(screenshots.read(caller, id), headers={"Content-Type": "image/png"})
 

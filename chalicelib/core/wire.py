@@ -7,7 +7,16 @@ from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, TypeVar
 
 import orjson
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
 from typing_extensions import TypedDict
 
@@ -79,7 +88,7 @@ def trimmed(shortest: int, longest: int) -> StringConstraints:
     return StringConstraints(strip_whitespace=True, min_length=shortest, max_length=longest)
 
 
-def json_object(most_bytes: int) -> AfterValidator:
+def json_object(most_bytes: int) -> GetPydanticSchema:
     """For JSON of any shape."""
 
     def check(value: Document) -> Document:
@@ -91,7 +100,10 @@ def json_object(most_bytes: int) -> AfterValidator:
             raise ValueError(f"may have {most_bytes} bytes and {MAX_JSON_DEPTH} levels")
         return value
 
-    return AfterValidator(check)
+    return GetPydanticSchema(
+        AfterValidator(check).__get_pydantic_core_schema__,
+        lambda schema, describe: describe(schema) | {"x-maxBytes": most_bytes},
+    )
 
 
 def is_deeper(value: object, levels: int) -> bool:
@@ -105,7 +117,8 @@ def tag_of(text: str) -> str:
 
 
 Tag = Annotated[str, trimmed(0, 32), AfterValidator(tag_of)]
-Tags = Annotated[list[Tag], AfterValidator(lambda tags: list(dict.fromkeys(filter(None, tags))))]
+WITHOUT_REPEATS = AfterValidator(lambda tags: list(dict.fromkeys(filter(None, tags))))
+Tags = Annotated[list[Tag], Field(max_length=20), WITHOUT_REPEATS]
 Version = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,9}\.[0-9]{1,9}\.[0-9]{1,9}$")]
 InputT = TypeVar("InputT", bound=Input)
 

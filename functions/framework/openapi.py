@@ -7,21 +7,34 @@ from http import HTTPStatus
 from typing import Any
 
 from pydantic import TypeAdapter
-from pydantic.json_schema import JsonSchemaMode
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
+from pydantic_core.core_schema import ModelSchema
 
 from chalicelib import VERSION
 from chalicelib.core.errors import ErrorBody
-from chalicelib.core.wire import Document
+from chalicelib.core.wire import Definition, Document
 from chalicelib.identity.access import cookies
 from chalicelib.identity.access.schemas import Access
 from chalicelib.identity.access.service import KEY_HEADER
 from functions.framework.routes import ROUTES, Route
 
+_BLANKS = "A field that is null or empty text counts as not given."
 _SECURITY = {
     "token": {"type": "http", "scheme": "bearer"},
     "cookie": {"type": "apiKey", "in": "cookie", "name": cookies.NAME},
     "sharedKey": {"type": "apiKey", "in": "header", "name": KEY_HEADER},
 }
+
+
+class _WithBlanks(GenerateJsonSchema):
+    """Says that a `Definition` takes blanks. In each field's type, they would burden every generated client."""
+
+    def model_schema(self, schema: ModelSchema) -> Document:
+        described = super().model_schema(schema)
+        if issubclass(schema["cls"], Definition):
+            described["description"] = f"{described.get('description', '')} {_BLANKS}".lstrip()
+            described["x-blankIsAbsent"] = True
+        return described
 
 
 @cache
@@ -32,6 +45,7 @@ def document() -> Document:
     schemas, shared = TypeAdapter.json_schemas(
         [(model, mode, TypeAdapter(model)) for model, mode in models if model is not None],
         ref_template="#/components/schemas/{model}",
+        schema_generator=_WithBlanks,
     )
     paths: dict[str, Document] = defaultdict(dict)
     for route in ROUTES:
@@ -47,8 +61,6 @@ def document() -> Document:
 
 def _operation(route: Route, schemas: dict[tuple[Any, JsonSchemaMode], Document]) -> Document:
     def content(model: Any, mode: JsonSchemaMode = "serialization") -> Document:
-        if model is bytes:
-            return {"content": {"application/octet-stream": {}}}
         return {"content": _by_media_type(schemas[model, mode])} if model else {}
 
     resource = route.handler.__module__.rpartition(".")[2]

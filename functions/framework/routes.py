@@ -7,7 +7,9 @@ other name in its path. The types of `body` and `query` are the request's models
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Generic, TypeVar, get_args, get_origin
+
+from pydantic import WithJsonSchema
 
 from chalicelib.core.wire import Input
 from chalicelib.identity.access.schemas import Access
@@ -23,6 +25,10 @@ class Response(Generic[T]):
     body: T
     status: int | None = None
     headers: dict[str, str] = field(default_factory=dict)
+
+
+Zip = Annotated[bytes, WithJsonSchema({"type": "string", "format": "binary", "contentMediaType": "application/zip"})]
+Png = Annotated[bytes, WithJsonSchema({"type": "string", "format": "binary", "contentMediaType": "image/png"})]
 
 
 class Unparsed(bytes, Generic[T]):

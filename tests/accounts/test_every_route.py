@@ -4,6 +4,7 @@ A route with an id in its path needs a line in `belongings`; one whose body has 
 """
 
 import re
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -97,7 +98,11 @@ def world(fiko):
         "claiming the team": Client.bearing(fiko, outsider.token, owner.team),
         "another user": member,
     }
-    return owner, belongings(owner), callers
+    ids = belongings(owner)
+    whose = {"_id": ids["screenshots"], "teamId": owner.team, "userId": owner.user["id"], "agentId": ids["agents"]}
+    times = {"createdAt": datetime.now(UTC), "expiresAt": datetime.now(UTC) + timedelta(days=1)}
+    fiko.db.screenshots.insert_one(whose | times | {"sizeBytes": len(PRIVATE), "data": PRIVATE.encode()})
+    return owner, ids, callers
 
 
 def call(client, route, ids):

@@ -43,7 +43,7 @@ def belongings(owner):
         "memories": memory,
         "agents": agent,
         "plans": "default",
-        # Only a browser makes one. tests/hands tries a real one as a stranger.
+        # Only a browser makes one. A test that needs it to exist stores one under this id.
         "screenshots": "shot_none",
         "workflows": workflow,
         "runs": run(owner, workflow, PRIVATE)["id"],

@@ -8,11 +8,12 @@ from typing_extensions import TypedDict
 from chalicelib.core.caller import Caller
 from chalicelib.core.errors import Invalid
 from chalicelib.core.paging import Filtered, Page
-from chalicelib.core.wire import Definition, Document, Input, Query, Tags
+from chalicelib.core.wire import WITHOUT_REPEATS, Definition, Document, Input, Query, Tag
 from chalicelib.system.events import Event
 
 SHORTEST, LONGEST = 4, 400
 
+Tags = Annotated[list[Tag], Field(max_length=8), WITHOUT_REPEATS]
 Kind = Literal["long_term", "semantic", "episodic"]
 Origin = Literal["user", "auto"]
 Outcome = Literal["created", "updated", "unchanged"]
@@ -87,7 +88,7 @@ class Forgotten(TypedDict):
 class NewMemory(Definition):
     content: Content
     kind: Kind = "long_term"
-    tags: Tags = Field(default_factory=list, max_length=8)
+    tags: Tags = Field(default_factory=list)
     importance: float = Field(0, ge=0, le=1, description="0 means the default.")
 
 
@@ -98,7 +99,7 @@ class MemoryChange(Input):
 
     content: Content | None = None
     kind: Kind | None = None
-    tags: Annotated[Tags, Field(max_length=8)] | None = None
+    tags: Tags | None = None
     importance: float | None = Field(None, ge=0, le=1)
 
     @model_validator(mode="after")

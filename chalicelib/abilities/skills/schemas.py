@@ -42,7 +42,7 @@ class SkillDefinition(Definition):
     parameters: list[Parameter] = Field(default_factory=list, max_length=20)
     examples: list[Example] = Field(default_factory=list, max_length=20)
     permissions: list[Annotated[str, trimmed(1, 64)]] = Field(default_factory=list, max_length=20)
-    tags: Tags = Field(default_factory=list, max_length=20)
+    tags: Tags = Field(default_factory=list)
 
     @field_validator("parameters")
     @classmethod

@@ -52,7 +52,7 @@ class ToolDefinition(Definition):
     timeout_ms: int = Field(0, ge=0, le=3_600_000, description="For each attempt. 0 means 15 seconds.")
     retry: Retry = Field(default_factory=lambda: Retry.model_validate({}))
     config: Annotated[Document, json_object(64 * 1024)] = Field(default_factory=dict)
-    tags: Tags = Field(default_factory=list, max_length=20)
+    tags: Tags = Field(default_factory=list)
     ui: View | Literal["auto"] = "auto"
 
 

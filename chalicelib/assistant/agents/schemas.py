@@ -20,10 +20,14 @@ Name = Annotated[str, trimmed(1, MAX_NAME)]
 Soul = Annotated[str, Field(max_length=MAX_SOUL)]
 Reference = Annotated[str, Field(max_length=128)]
 Interval = Annotated[int, Field(ge=FLOOR_MINUTES, le=LONGEST_MINUTES)]
+_TaskList = Annotated[list[Annotated[str, trimmed(1, 1000)]], Field(max_length=50)]
 Tasks = Annotated[
-    list[Annotated[str, trimmed(1, 1000)]],
-    BeforeValidator(lambda tasks: list(filter(str.strip, tasks.splitlines())) if isinstance(tasks, str) else tasks),
-    Field(max_length=50, description='A line for each. One that starts with "once:" is struck out when it is done.'),
+    _TaskList,
+    BeforeValidator(
+        lambda tasks: list(filter(str.strip, tasks.splitlines())) if isinstance(tasks, str) else tasks,
+        json_schema_input_type=_TaskList | str,
+    ),
+    Field(description='A line for each. One that starts with "once:" is struck out when it is done.'),
 ]
 
 

@@ -1,9 +1,13 @@
 from datetime import date
+from typing import Annotated
 
-from pydantic import ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field
 from typing_extensions import TypedDict
 
 from chalicelib.core.wire import Input, Query
+
+# Left to itself, pydantic would also take a number, as seconds since 1970.
+_IsoDate = Annotated[date, BeforeValidator(date.fromisoformat)]
 
 
 class Counts(TypedDict):
@@ -42,8 +46,8 @@ class Usage(TypedDict):
 
 
 class UsageQuery(Query):
-    start: date | None = Field(None, alias="from", description="In UTC. By default, 30 days before `to`.")
-    to: date | None = None
+    start: _IsoDate | None = Field(None, alias="from", description="In UTC. By default, 30 days before `to`.")
+    to: _IsoDate | None = None
     agent_id: str | None = Field(None, max_length=128)
 
 
