@@ -162,7 +162,7 @@ class Browser:
     async def _save(self, download: Download) -> None:
         async with self._downloading:
             try:
-                saved = self._scratch.add_download(download.suggested_filename, (await download.path()).read_bytes())
+                saved = self._scratch.add_download(download.suggested_filename, await download.path())
                 self._notes.append(f"Downloaded to the scratch folder: {saved['path']}")
             except (Error, FikoError) as error:
                 self._notes.append(f"A download failed: {error!s:.200}")

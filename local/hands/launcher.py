@@ -11,6 +11,7 @@ from pathlib import Path
 
 from chalicelib.adapters.launcher import Order
 from chalicelib.core.config import config
+from chalicelib.core.errors import SetupError
 from local.hands.briefing import VARIABLE, Briefing
 from local.provision.children import Child, is_supervised
 
@@ -57,9 +58,12 @@ class ChildLauncher:
     def launch(self, order: Order) -> None:
         with self._changing:
             folder = self._records / order.errand_id
-            folder.mkdir(mode=0o700, parents=True)
-            home = tempfile.mkdtemp(prefix="fiko-hands-")
-            (folder / _HOME).symlink_to(home)
+            try:
+                folder.mkdir(mode=0o700, parents=True)
+                home = tempfile.mkdtemp(prefix="fiko-hands-")
+                (folder / _HOME).symlink_to(home)
+            except OSError as error:
+                raise SetupError(f"A worker's folder cannot be made: {error.strerror}.") from None
             briefing = Briefing(
                 socket_url=self._socket_url,
                 token=order.token,

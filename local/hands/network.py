@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from urllib.parse import urlsplit
 
 from playwright.async_api import CDPSession, Error, WebSocketRoute
 from websockets.asyncio.client import ClientConnection, connect
@@ -71,7 +72,10 @@ class Network:
     async def relay(self, page_url: Callable[[], str], route: WebSocketRoute) -> None:
         """A page's WebSocket, which the page sees as open once this returns."""
         opened = asyncio.Event()
-        carrying = asyncio.create_task(self._carry(route, "/".join(page_url().split("/")[:3]), opened))
+        page = urlsplit(page_url())
+        # The address may hold a password, which is not for the socket's server.
+        origin = f"{page.scheme}://{page.netloc.rpartition('@')[2]}" if page.netloc else "null"
+        carrying = asyncio.create_task(self._carry(route, origin, opened))
         self._sockets.add(carrying)
         carrying.add_done_callback(self._sockets.discard)
         carrying.add_done_callback(lambda _task: opened.set())

@@ -32,17 +32,24 @@ class Scratch:
         return {"path": key} | piece(text, asked.offset)
 
     def write(self, asked: catalog.WriteFile) -> Document:
-        return self._put(key_of(asked.path), asked.content.encode())
+        key, data = key_of(asked.path), asked.content.encode()
+        self._require_room(key, len(data))
+        return self._put(key, data)
 
-    def add_download(self, suggested: str, data: bytes) -> Document:
+    def add_download(self, suggested: str, source: Path) -> Document:
         name = PurePosixPath(PurePosixPath(suggested[-60:]).name or "download")
         keys = itertools.chain([str(name)], (f"{name.stem} ({number}){name.suffix}" for number in itertools.count(2)))
-        return self._put(next(key for key in keys if self._files.stat(key) is None), data)
+        key = next(key for key in keys if self._files.stat(key) is None)
+        # Before it is read: a page's script can make a download of any size.
+        self._require_room(key, source.stat().st_size)
+        return self._put(key, source.read_bytes())
+
+    def _require_room(self, key: str, size: int) -> None:
+        others = [each.size for each in self._all() if each.key != key]
+        if len(others) >= MAX_FILES or sum(others) + size > MAX_BYTES:
+            raise ToolFailed(f"The scratch folder holds {MAX_FILES} files and {MAX_BYTES} bytes, and is full.")
 
     def _put(self, key: str, data: bytes) -> Document:
-        others = [each.size for each in self._all() if each.key != key]
-        if len(others) >= MAX_FILES or sum(others) + len(data) > MAX_BYTES:
-            raise ToolFailed(f"The scratch folder holds {MAX_FILES} files and {MAX_BYTES} bytes, and is full.")
         return {"path": key, "sizeBytes": self._files.write(key, data).size}
 
     def _all(self) -> list[Entry]:

@@ -45,6 +45,14 @@ def test_the_interval_has_a_floor_for_people_and_agents(me, agent, ollama):
     assert me.ok("PUT", f"{agent.path}/heartbeat", {"intervalMinutes": 10})["agent"]["heartbeat"]["nextAt"]
 
 
+def test_an_agent_switches_its_heartbeat_on_only_with_tasks(me, ollama):
+    agent = Agent(me)
+    for idle in ({}, {"tasks": []}, {"intervalMinutes": 10}):
+        assert "no tasks" in agent.uses(ollama, "agent.heartbeat", enabled=True, **idle)["error"]
+    assert not agent["heartbeat"]["enabled"]
+    assert agent.uses(ollama, "agent.heartbeat", enabled=True, tasks=["Check the mail."])["output"]["enabled"]
+
+
 def test_a_tick_speaks_in_the_owners_thread_and_strikes_out_the_one_off_that_it_did(me, agent, fiko, in_ticks):
     in_ticks(["No mail."])
     assert (agent.tick(fiko)["kind"], len(agent["heartbeat"]["tasks"])) == ("tick", 2)

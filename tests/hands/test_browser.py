@@ -3,15 +3,22 @@
 import json
 import re
 import socket as sockets
+import ssl
 import threading
+from datetime import UTC, datetime, timedelta
+from ipaddress import ip_address
+from types import SimpleNamespace
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 from websockets.sync.server import serve
 
 from tests.support.client import Client
 from tests.support.hands import EVERYTHING, PERMITTED, Handy
 from tests.support.server import eventually
-from tests.support.web_server import reply
+from tests.support.web_server import WebServer, reply
 
 pytestmark = pytest.mark.slow
 HTML, SCRIPT = {"Content-Type": "text/html; charset=utf-8"}, {"Content-Type": "text/javascript"}
@@ -24,10 +31,42 @@ def echo():
         yield f"127.0.0.1:{server.socket.getsockname()[1]}"
 
 
+def certified(path):
+    """A server's TLS for 127.0.0.1, with a certificate that is its own issuer."""
+    key, now, pem = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC), serialization.Encoding.PEM
+    name = x509.Name.from_rfc4514_string(f"CN={path.stem}")
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
+        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    path.write_bytes(certificate.public_bytes(pem) + private)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(path)
+    return tls
+
+
 @pytest.fixture(scope="module")
-def settings(site, echo):
+def secure(tmp_path_factory):
+    """A site and a WebSocket that the worker trusts, and a site that it does not. The socket tells its `Origin`."""
+    issuer = tmp_path_factory.mktemp("tls") / "trusted.pem"
+    tls = certified(issuer)
+    with (
+        WebServer(tls) as site,
+        WebServer(certified(issuer.with_stem("forged"))) as forged,
+        serve(lambda socket: socket.send(socket.request.headers["Origin"]), "127.0.0.1", 0, ssl=tls) as server,
+    ):
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        address = f"127.0.0.1:{server.socket.getsockname()[1]}"
+        yield SimpleNamespace(issuer=issuer, site=site, forged=forged, socket=address)
+
+
+@pytest.fixture(scope="module")
+def settings(site, echo, secure):
+    allowed = ",".join([site.address, echo, secure.site.address, secure.forged.address, secure.socket])
     # What opens the network to other tools does not open it to the browser.
-    return PERMITTED | {"HANDS_ALLOW_HOSTS": f"{site.address},{echo}", "TOOL_HTTP_ALLOW_PRIVATE": "true"}
+    return PERMITTED | {"HANDS_ALLOW_HOSTS": allowed, "TOOL_HTTP_ALLOW_PRIVATE": "true", "SSL_CERT_FILE": secure.issuer}
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +110,16 @@ def test_an_agent_reads_a_page_and_its_worker_is_gone_afterwards(fiko, me, ollam
     worker.wait_until_gone()
 
 
+def test_starting_reads_a_first_page_only_if_opening_is_granted(fiko, me, ollama, site):
+    agent, url = Handy(fiko, me, ollama, ["hands.list_files"]), site.on("/first", "<p>Welcome", headers=HTML)
+    assert "No page is open" in agent.do("start", url=url)
+    assert "/first" not in {each.target for each in site.requests}
+    me.ok("PUT", agent.path, {"handsGrant": ["hands.open"]})
+    assert '"content":"Welcome"' in agent.do("start", url=url)
+    assert "hands.open" in {each.get("target") for each in me.ok("GET", "/api/audit")["items"]}
+    agent.release()
+
+
 def test_a_form_is_filled_and_its_cookie_outlives_a_redirect(agent, site):
     site.on("/login", status=303, headers={"Location": "/home", "Set-Cookie": "who=ada; HttpOnly"})
     site.routes["/home"] = lambda request: reply(f"<p>Hello {request.headers['Cookie']}", headers=HTML)
@@ -84,6 +133,23 @@ def test_a_form_is_filled_and_its_cookie_outlives_a_redirect(agent, site):
     after = json.loads(agent.do("click", target=re.search(r'button "Go" \[ref=(\w+)', seen["content"])[1]))
     assert (after["url"], after["content"]) == (f"{site.url}/home", "Hello who=ada")
     assert next(each.body for each in site.requests if each.method == "POST") == b"n=%D0%90%D0%B4%D0%B0+%26+co&s=L"
+
+
+def test_https_keeps_a_secure_cookie_and_refuses_an_unknown_issuer(agent, secure):
+    site = secure.site
+    site.on("/in", status=302, headers={"Location": "/home", "Set-Cookie": "__Host-who=ada; Secure; Path=/"})
+    site.routes["/home"] = lambda request: reply(f"<p>Hello {request.headers['Cookie']}", headers=HTML)
+    seen = json.loads(agent.do("open", url=f"{site.address}/in"))
+    assert (seen["url"], seen["content"]) == (f"{site.url}/home", "Hello __Host-who=ada")
+    assert "TLS failed" in agent.do("open", url=secure.forged.url)
+    assert secure.forged.requests == []
+
+
+def test_a_websocket_is_not_told_the_password_in_the_pages_address(agent, secure):
+    page = f"""<p></p><script>new WebSocket('wss://{secure.socket}/').onmessage =
+        (event) => document.querySelector('p').append(`from ${{event.data}}`)</script>"""
+    agent.do("open", url=secure.site.on("/live", page, headers=HTML).replace("//", "//ada:secret@"))
+    assert eventually(lambda: json.loads(agent.do("read"))["content"]) == f"from {secure.site.url}"
 
 
 def test_a_popup_a_download_and_a_long_page_are_followed(agent, site):

@@ -23,6 +23,13 @@ def fiko(make_shared_fiko):
     return make_shared_fiko(**SETTINGS, HANDS_MAX_WORKERS=1, WEB_SEARCH_KEY="a-credential-of-fiko").start()
 
 
+@pytest.fixture(scope="module")
+def with_accounts(make_shared_fiko):
+    fiko = make_shared_fiko(**SETTINGS, FIKO_USERS_ENABLED="true").start()
+    fiko.founder = Client.registered(fiko)
+    return fiko
+
+
 @pytest.fixture
 def agent(fiko, me, ollama):
     made = Handy(fiko, me, ollama)
@@ -138,6 +145,39 @@ def test_archiving_removes_even_a_worker_that_hangs(me, agent):
     worker.process.suspend()
     me.ok("POST", f"{agent.path}/archive")
     worker.wait_until_gone()
+
+
+@pytest.mark.parametrize("way", ["removed", "disabled", "team deleted"])
+def test_an_errand_ends_with_the_persons_access(with_accounts, ollama, way):
+    owner, person = Client.registered(with_accounts), Client.registered(with_accounts)
+    owner.invite(person, "admin")
+    theirs = Handy(with_accounts, person, ollama)
+    mine = Handy(with_accounts, owner, ollama, known=theirs.id)
+    worker, other = theirs.start(), mine.start()
+    if way == "team deleted":
+        owner.ok("DELETE", f"/api/teams/{owner.team}")
+    else:
+        if way == "removed":
+            owner.ok("DELETE", f"/api/teams/{owner.team}/members/{person.user['id']}")
+        else:
+            with_accounts.founder.ok("PUT", f"/api/admin/users/{person.user['id']}/status", {"disabled": True})
+        assert with_accounts.db.errands.find_one({"_id": worker.errand})["ending"] == "revoked"
+        assert "items" in mine.do("list_files")
+        mine.release()
+    worker.wait_until_gone()
+    other.wait_until_gone()
+
+
+def test_a_folder_that_cannot_be_made_is_named(fiko, agent):
+    records = fiko.folder / "data" / "hands"
+    records.mkdir(exist_ok=True)
+    aside = records.rename(records.with_name("aside"))
+    records.write_text("in the way")
+    told = agent.do("start")
+    records.unlink()
+    aside.rename(records)
+    assert "Not a directory" in told
+    assert [each["ending"] for each in agent.errands] == ["failed"]
 
 
 def test_a_browser_that_cannot_run_is_reported_and_not_tried_again_in_the_turn(fiko, me, ollama):

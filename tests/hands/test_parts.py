@@ -1,5 +1,6 @@
 import json
 import random
+import tracemalloc
 
 import pytest
 from hypothesis import given, settings
@@ -9,6 +10,7 @@ from chalicelib.abilities.hands import parts
 from chalicelib.abilities.tools.call import ToolFailed
 from chalicelib.core.errors import TooLarge
 from local.hands.outline import PIECE_CHARACTERS, outline, piece
+from local.hands.scratch import MAX_BYTES, Scratch
 
 
 @settings(max_examples=50)
@@ -41,6 +43,18 @@ def test_reading_on_gives_the_whole_text(lengths):
 def test_an_offset_past_the_end_is_named():
     with pytest.raises(ToolFailed, match="only 3 characters"):
         piece("abc", 4)
+
+
+def test_a_download_that_cannot_fit_is_refused_unread(tmp_path):
+    with (large := tmp_path / "large").open("wb") as file:
+        file.truncate(MAX_BYTES + 1)
+    scratch = Scratch(tmp_path / "scratch")
+    tracemalloc.start()
+    with pytest.raises(ToolFailed, match=str(MAX_BYTES)):
+        scratch.add_download("large.bin", large)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < MAX_BYTES / 10
 
 
 def test_an_outline_keeps_the_words_and_only_the_refs_of_controls():

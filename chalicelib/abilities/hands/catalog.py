@@ -10,7 +10,7 @@ from chalicelib.abilities.tools.builtin import Risk
 from chalicelib.core.config import Permission
 from chalicelib.core.wire import Document
 
-START, RELEASE = "hands.start", "hands.release"
+START, OPEN, RELEASE = "hands.start", "hands.open", "hands.release"
 
 Offset = Annotated[int, Field(ge=0, description="A nextOffset, to read on.")]
 Target = Annotated[str, Field(min_length=1, max_length=500, description="Its ref, such as e5, or its label.")]
@@ -75,7 +75,7 @@ class Ability:
 ABILITIES = {
     each.name: each
     for each in (
-        Ability("hands.open", "Open a page", "Open a web page in the browser and read it.", Open, changes=True),
+        Ability(OPEN, "Open a page", "Open a web page in the browser and read it.", Open, changes=True),
         Ability("hands.read", "Read the page", "Read the page that is open now.", Read),
         Ability("hands.click", "Click", "Click a link or a button on the page.", Click, "write", "medium", True),
         Ability("hands.type", "Type", "Fill a field on the page, or choose an option.", Type, "write", "medium", True),

@@ -44,6 +44,8 @@ def set_by_agent(heartbeat: Document, change: HeartbeatChange, now: datetime, *,
     minutes, values = change.interval_minutes, change.model_dump(by_alias=True, exclude_none=True)
     if not in_a_persons_turn and values.keys() - {"tasks"}:
         raise PermissionDenied("In its own tick an agent may change its tasks, but not its pace or whether it is on.")
+    if change.enabled and not heartbeat["enabled"] and not (heartbeat | values)["tasks"]:
+        raise Conflict("A heartbeat with no tasks is not switched on. Give its tasks, if the user asked for a timer.")
     if minutes is None or minutes >= heartbeat["intervalMinutes"]:
         return set_by_person(heartbeat, change, now)
     recent = [moment for moment in heartbeat["spedUpAt"] if now - moment < timedelta(days=1)]

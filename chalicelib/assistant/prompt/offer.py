@@ -22,6 +22,8 @@ SEARCH, CALL = "tools.search", "tools.call"
 
 # The built-in tools that earn a place first. The rest follow in their own order.
 _MOST_USED = [
+    "hands.start",
+    "hands.open",
     "calc.eval",
     "unit.convert",
     "fiko.now",
