@@ -1,9 +1,11 @@
 /** @import { Answer, Options, Route, Schemas } from "../types/api" */
 import { h } from "../parts/dom.js";
-import { headers } from "./credentials.js";
+import { headers, holdAccount, isDisplaced } from "./credentials.js";
 
 /** Fiko's address, with any prefix that a gateway puts before it. */
 export const ROOT = location.origin + document.querySelector("meta[name=fiko-root]")?.getAttribute("content");
+
+const SIGNING_IN = /^POST \/api\/auth\/(login|register|join)$/;
 
 export class ApiError extends Error {
   /**
@@ -92,6 +94,10 @@ export async function upload(file, onProgress) {
  * @param {any} [options]
  */
 export async function request(route, options = {}) {
+  if (isDisplaced() && route !== "POST /api/auth/login") {
+    dispatchEvent(new Event("fiko:unauthorized"));
+    throw new ApiError({ code: "unauthorized", message: "Another tab has signed in as somebody else." }, 401);
+  }
   const [method, pattern] = route.split(" ");
   const url = new URL(ROOT + pattern.replace(/{(\w+)}/g, (_, name) => encodeURIComponent(options[name])));
   for (const [name, value] of Object.entries(options.query ?? {})) {
@@ -104,6 +110,7 @@ export async function request(route, options = {}) {
   const response = await fetch(url, { ...init, headers: { ...headers(), ...Object.fromEntries(type) } }).catch(
     (error) => Promise.reject(signal?.aborted ? error : failure(0, "")),
   );
+  if (response.ok && SIGNING_IN.test(route)) holdAccount((await response.clone().json()).user.id);
   if (response.ok) return response;
   if (response.status === 401 && !pattern.startsWith("/api/auth/")) dispatchEvent(new Event("fiko:unauthorized"));
   throw failure(response.status, await response.text());

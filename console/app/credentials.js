@@ -17,6 +17,19 @@ export function recall(name) {
   return sessionStorage.getItem(`fiko.${name}`) ?? (name === "key" ? built?.authKey : undefined);
 }
 
+// Tabs share the session's cookie, and so must tell each other whose it is. A host may serve several Fikos.
+const HOLDER = `fiko.account ${location.pathname}`;
+let account = "";
+
+/** @param {string} userId Who this tab, and so this browser, is now signed in as. */
+export function holdAccount(userId) {
+  account = userId;
+  localStorage.setItem(HOLDER, userId);
+}
+
+/** Whether another tab has since signed in as somebody else. */
+export const isDisplaced = () => account !== "" && (localStorage.getItem(HOLDER) ?? account) !== account;
+
 /** As `/ws` takes them. */
 export function parameters() {
   return NAMES.flatMap((name) => {

@@ -1,6 +1,7 @@
 import { fill, h } from "../parts/dom.js";
 import { failed } from "../parts/page.js";
 import { socket } from "./connection.js";
+import { isDisplaced } from "./credentials.js";
 import { recover } from "./recovery.js";
 import * as router from "./router.js";
 import { load, session } from "./session.js";
@@ -15,6 +16,7 @@ async function start() {
   if (token && session.system.auth.users) return join(token);
   if (!isIn) return signIn();
   addEventListener("fiko:unauthorized", recover);
+  addEventListener("storage", () => isDisplaced() && recover());
   router.start(mount());
   socket.start();
 }

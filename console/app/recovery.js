@@ -1,6 +1,7 @@
 /** When access ends while the page is open. It asks over the screen, so that no unsaved work is lost. */
 import { confirm } from "../parts/dialog.js";
 import { call } from "./api.js";
+import { isDisplaced } from "./credentials.js";
 import { session, switchTeam } from "./session.js";
 import { KEY_FIELD, passwordDialog, tryKey } from "./sign-in.js";
 
@@ -25,7 +26,7 @@ async function signInAgain() {
   if (user) {
     return passwordDialog(user.username, {
       action,
-      title: "Your session has ended",
+      title: isDisplaced() ? "Another tab has signed in as somebody else" : "Your session has ended",
       about: `Sign in again as ${user.username}, or cancel to start afresh.`,
       fields: [
         { name: "password", kind: "password", required: true, attributes: { autocomplete: "current-password" } },

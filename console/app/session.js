@@ -1,6 +1,6 @@
 /** @import { Schemas } from "../types/api" */
 import { call } from "./api.js";
-import { recall, remember } from "./credentials.js";
+import { holdAccount, recall, remember } from "./credentials.js";
 import { href, mayLeave } from "./router.js";
 
 /** Who is using the console. It is filled before any screen opens, and the page is loaded again when it changes. */
@@ -42,6 +42,7 @@ export async function load() {
       call("GET /api/teams", { query: { limit: 200 } }),
     ]);
     session.user = me.user;
+    holdAccount(me.user.id);
     session.teams = teams.items;
     session.team = teams.items.find((team) => team.id === me.teamId) ?? null;
     session.managesTeam = session.team?.role !== "member";

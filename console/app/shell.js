@@ -84,8 +84,19 @@ export function mount() {
     "aria-controls": "side",
   });
   side.addEventListener("click", (event) => /** @type {Element} */ (event.target).closest("a") && drawer(false));
-  side.addEventListener("keydown", (event) => event.key === "Escape" && drawer(false));
-  matchMedia("(width < 800px)").addEventListener("change", () => drawer(false));
+  const narrow = matchMedia("(width < 800px)");
+  narrow.addEventListener("change", () => drawer(false));
+  side.addEventListener("keydown", (event) => {
+    if (event.key !== "Escape") return;
+    drawer(false);
+    opener.focus();
+  });
+  addEventListener("keydown", (event) => {
+    if (event.key !== "k" || !(event.ctrlKey || event.metaKey)) return;
+    event.preventDefault();
+    drawer(narrow.matches);
+    side.querySelector("input")?.focus();
+  });
   addEventListener("fiko:moved", () => markCurrent(side, manage));
 
   const offline = h(

@@ -4,26 +4,24 @@ import { session } from "../app/session.js";
 import { fill, h } from "../parts/dom.js";
 import { button } from "../parts/page.js";
 import { report } from "../parts/toast.js";
+import { Draft } from "./draft.js";
 import { microphoneButton } from "./microphone.js";
 import { silence, speakerButton } from "./speaker.js";
 
 /**
  * @param {Thread} thread
  * @param {string} name Whom it is to.
- * @param {AbortSignal} signal
+ * @param {import("../app/router.js").Visit} visit
  */
-export function composer(thread, name, signal) {
-  const key = () => `fiko.draft ${session.userId} ${session.team?.id} ${thread.id}`;
+export function composer(thread, name, visit) {
+  const draft = new Draft(thread);
+  visit.guard(() => !draft.isKept);
   const box = h("textarea", { rows: 1, placeholder: `Message ${name}`, "aria-label": "Message", "data-first": true });
   const status = h("small", { class: "muted grow", role: "status" });
-  let savedAs = key();
   let unconfirmed = "";
 
   function save() {
-    const draft = [unconfirmed, box.value].filter(Boolean).join("\n");
-    sessionStorage.removeItem(savedAs);
-    savedAs = key();
-    if (draft) sessionStorage.setItem(savedAs, draft);
+    draft.write(box.value, unconfirmed);
     box.style.height = "auto";
     if (box.value && box.isConnected) box.style.height = `${box.scrollHeight}px`;
   }
@@ -62,9 +60,12 @@ export function composer(thread, name, signal) {
     }
   }
 
-  box.value = sessionStorage.getItem(savedAs) ?? "";
+  box.value = draft.read();
   requestAnimationFrame(save);
   box.addEventListener("input", save);
+  thread.addEventListener("created", save);
+  // The button that was pressed is about to be hidden.
+  thread.addEventListener("asked", () => matchMedia("(pointer: fine)").matches && box.focus());
   box.addEventListener("keydown", (event) => {
     // On a phone Enter makes a new line, and the button sends.
     if (event.key !== "Enter" || event.shiftKey || event.isComposing || matchMedia("(pointer: coarse)").matches) return;
@@ -81,7 +82,7 @@ export function composer(thread, name, signal) {
     if (document.activeElement === stop && !thread.isRunning) box.focus();
     [go.hidden, stop.hidden] = [thread.isRunning, !thread.isRunning];
   });
-  const microphone = microphoneButton(thread, { say: (text) => fill(status, text), keep }, signal);
+  const microphone = microphoneButton(thread, { say: (text) => fill(status, text), keep }, visit);
   return h(
     "div",
     { class: "composer" },

@@ -2,7 +2,7 @@
 /** @import { Schemas } from "../types/api" */
 /** @import { Thread } from "./thread.js" */
 import { call, everything, request, save } from "../app/api.js";
-import { go, refresh } from "../app/router.js";
+import { go, mayLeave, refresh } from "../app/router.js";
 import { confirm, formDialog } from "../parts/dialog.js";
 import { fill, h } from "../parts/dom.js";
 import { KINDS } from "../parts/fields.js";
@@ -37,12 +37,14 @@ async function agentPicker(conversation) {
 
 /** @param {Thread} thread */
 async function modelPicker(thread) {
+  const chosen = sessionStorage.getItem("fiko.model") ?? "";
+  // A message may be sent before the list comes.
+  thread.model = chosen;
   const { models, defaultModel } = await call("GET /api/models");
   const others = models
     .filter(({ kind }) => kind === "chat")
     .map(({ name }) => name)
     .filter((name) => ![defaultModel, `${defaultModel}:latest`].includes(name));
-  const chosen = sessionStorage.getItem("fiko.model") ?? "";
   thread.model = others.includes(chosen) ? chosen : "";
   const options = [{ value: "", label: defaultModel ?? "Default model" }, ...others];
   return (
@@ -89,6 +91,7 @@ function menu(conversation, changed) {
       changed();
   }
   async function afresh() {
+    if (!(await mayLeave())) return;
     await call("POST /api/agents/{id}/thread/reset", { id: agentId ?? "" });
     refresh();
   }
@@ -142,11 +145,12 @@ export function header(thread, opened) {
       report,
     );
 
-  // Its first message gives it a title.
-  let isNamed = thread.transcript.messages.length > 0;
+  // Its first message gives it a title, and editing that message changes the title.
+  const firstId = () => thread.transcript.messages[0]?.id;
+  let namedBy = firstId();
   thread.addEventListener("change", () => {
-    if (isNamed || !thread.transcript.messages.length) return;
-    isNamed = true;
+    if (namedBy === firstId()) return;
+    namedBy = firstId();
     reread();
   });
   show(opened);

@@ -89,11 +89,6 @@ export function conversationList() {
     for (const link of list.querySelectorAll("a"))
       link.ariaCurrent = location.hash.split("/")[2] === link.dataset.id ? "page" : null;
   });
-  addEventListener("keydown", (event) => {
-    if (event.key !== "k" || !(event.ctrlKey || event.metaKey)) return;
-    event.preventDefault();
-    search.focus();
-  });
   socket.listen(({ type }) => ["open", "assistant.thinking", "conversation.state"].includes(type) && reload());
   load(0);
   return h("div", { class: "conversations" }, search, list);

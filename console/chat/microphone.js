@@ -14,9 +14,9 @@ const LONGEST_MS = 300_000;
 /**
  * @param {Thread} thread
  * @param {{say: (status: string) => void, keep: (text: string) => void}} composer
- * @param {AbortSignal} signal
+ * @param {import("../app/router.js").Visit} visit
  */
-export function microphoneButton(thread, composer, signal) {
+export function microphoneButton(thread, composer, { signal, guard }) {
   const { isOn, hint } = feature("stt");
   /** @type {((discard: boolean) => void) | undefined} */
   let finish;
@@ -83,11 +83,13 @@ export function microphoneButton(thread, composer, signal) {
     if (type === "error") fail(payload.message);
     if (type !== "voice.detected") return;
     composer.say(payload.text ? "" : "No speech was heard.");
-    if (payload.sent) thread.follow(replyTo);
-    else if (payload.text) return composer.keep(payload.text);
+    if (payload.text && !payload.sent) return composer.keep(payload.text);
     sent.clear();
   }, signal);
-  addEventListener("keydown", (event) => event.key === "Escape" && finish?.(true), { signal });
+  addEventListener("keydown", (event) => event.key === "Escape" && !event.defaultPrevented && finish?.(true), {
+    signal,
+  });
+  guard(() => finish !== undefined);
   signal.addEventListener("abort", () => finish?.(true));
   const element = button("Speak", () => (finish ? finish(false) : record()), {
     icon: "microphone",

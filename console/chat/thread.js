@@ -9,9 +9,16 @@ import { Transcript } from "./transcript.js";
 // A detached turn goes on when the socket drops, and is followed again from its start.
 export const FOLLOWING = { blocks: true, detach: true };
 
-/** @typedef {{resolve: (value?: unknown) => void, reject: (error: Error) => void, text?: string, known: Set<string>}} Sending */
+/**
+ * A frame that asks for a turn, and has no answer yet.
+ * @typedef {object} Sending
+ * @property {string} frameId
+ * @property {(value?: unknown) => void} resolve
+ * @property {(error: Error) => void} reject
+ * @property {() => boolean} hasArrived Whether the history shows it.
+ */
 
-/** Dispatches `change` when `isRunning` or the messages do. */
+/** Dispatches `change` when `isRunning` or the messages do, `asked` when a turn is, and `created` when it gets an id. */
 export class Thread extends EventTarget {
   isRunning = false;
   model = "";
@@ -19,7 +26,8 @@ export class Thread extends EventTarget {
     regenerate: () => this.#start("conversation.regenerate", {}),
     resend: (text, replaces) => this.#start("text.message", { text, replaces }),
   });
-  /** @type {string | null} The frame whose answers are shown. Those of an earlier subscription may still come. */
+  #isAsking = false;
+  /** @type {string | null | undefined} The frame whose answers are shown. Those of an earlier subscription may still come. */
   #followed = null;
   /** @type {Reply | undefined} */
   #reply;
@@ -54,25 +62,15 @@ export class Thread extends EventTarget {
    */
   async send(text) {
     this.transcript.addPending(text);
-    this.#set(true);
-    try {
-      await this.ensure();
-      await this.#start("text.message", { text });
-    } catch (error) {
-      this.transcript.dropPending();
-      this.#set(false);
-      this.follow();
-      throw error;
-    }
+    await this.#start("text.message", { text });
   }
 
   async stop() {
     if (this.id) await call("POST /api/conversations/{id}/cancel", { id: this.id, body: {} });
   }
 
-  /** @param {string | null} [frameId] One that will start a turn by itself, as a recording does. */
-  follow(frameId) {
-    if (this.id) this.#followed = frameId ?? socket.send("conversation.subscribe", { blocks: true }, this.id);
+  follow() {
+    if (this.id) this.#followed = socket.send("conversation.subscribe", { blocks: true }, this.id);
   }
 
   async sync() {
@@ -83,13 +81,39 @@ export class Thread extends EventTarget {
    * @param {string} type
    * @param {{text?: string, replaces?: string}} payload
    */
-  #start(type, payload) {
-    const sent = socket.send(type, { ...payload, ...FOLLOWING, model: this.model || null }, this.id);
-    if (!sent) throw new Error("There is no connection, so nothing was sent.");
-    this.#followed = sent;
+  async #start(type, payload) {
+    if (this.isRunning) throw new Error("A reply is still being written. Wait for it, or stop it.");
+    this.#set(true);
+    this.dispatchEvent(new Event("asked"));
+    this.#isAsking = true;
+    try {
+      await socket.opened();
+      await this.ensure();
+      await this.#ask(type, payload);
+    } catch (error) {
+      this.transcript.dropPending();
+      this.#set(false);
+      this.follow();
+      throw error;
+    } finally {
+      this.#isAsking = false;
+    }
+  }
+
+  /**
+   * @param {string} type
+   * @param {{text?: string, replaces?: string}} payload
+   */
+  #ask(type, payload) {
+    const frameId = socket.send(type, { ...payload, ...FOLLOWING, model: this.model || null }, this.id);
+    if (!frameId) throw new Error("There is no connection, so nothing was sent.");
+    this.#followed = frameId;
     const known = new Set(this.transcript.messages.map(({ id }) => id));
+    const hasArrived = () =>
+      payload.text === undefined ||
+      this.transcript.messages.some(({ id, content }) => content === payload.text && !known.has(id));
     return new Promise((resolve, reject) => {
-      this.#sending = { resolve, reject, text: payload.text, known };
+      this.#sending = { frameId, resolve, reject, hasArrived };
     });
   }
 
@@ -97,27 +121,40 @@ export class Thread extends EventTarget {
   #hear(frame) {
     const { type, payload, replyTo } = frame;
     if (type === "open") this.#resume().catch(report);
-    if (replyTo !== this.#followed || frame.conversationId !== this.id) return;
-    if (type === "assistant.thinking") {
+    if (!this.id || frame.conversationId !== this.id) return;
+    const isRefusal = type === "error" && !payload.messageId && !payload.source;
+    if (this.#sending && replyTo === this.#sending.frameId) {
+      if (isRefusal) return this.#answered()?.reject(new ApiError(payload));
       this.#answered()?.resolve();
-      this.#reply = this.transcript.beginReply(payload.messageId);
-      this.#set(true);
-      this.sync().catch(report);
-    } else if (type === "conversation.state") {
-      this.#answered()?.resolve();
-      this.isRunning = false;
-      this.#settle().catch(report);
-    } else if (type === "error" && !payload.messageId && !payload.source) {
-      (this.#answered()?.reject ?? report)(new ApiError(payload));
-    } else if (type === "error" && payload.messageId) {
-      this.#failure = new ApiError(payload);
-    } else this.#reply?.hear(frame);
+    }
+    // Frames may be handled out of order, so it is the server that says which subscription stands.
+    if (type === "assistant.thinking") this.#followed = replyTo;
+    if (replyTo !== this.#followed) return;
+    if (type === "assistant.thinking") this.#begin(payload.messageId).catch(report);
+    else if (type === "conversation.state") this.#settle().catch(report);
+    else if (isRefusal) report(new ApiError(payload));
+    else if (type === "error" && payload.messageId) this.#failure = new ApiError(payload);
+    else this.#reply?.hear(frame);
+  }
+
+  /** @param {string} replyId */
+  async #begin(replyId) {
+    this.#reply = this.transcript.beginReply(replyId);
+    this.#set(true);
+    await this.sync();
+    if (this.#sending?.hasArrived()) this.#answered()?.resolve();
   }
 
   async #settle() {
     const failure = this.#failure;
     this.#failure = undefined;
-    await this.sync();
+    this.isRunning = false;
+    try {
+      await this.sync();
+    } finally {
+      if (this.#sending?.hasArrived()) this.#answered()?.resolve();
+      this.#set(this.isRunning);
+    }
     // When a regeneration fails the earlier reply is back, and no message carries the cause.
     if (failure && !this.transcript.messages.at(-1)?.error) throw failure;
   }
@@ -131,12 +168,12 @@ export class Thread extends EventTarget {
   /** A message whose answer was lost with the connection may or may not have arrived. The history tells. */
   async #resume() {
     const sending = this.#answered();
+    // A request that was waiting for this connection will follow its own turn.
+    if (!sending) return this.#isAsking || this.follow();
     try {
-      if (sending) await this.sync();
+      await this.sync();
     } finally {
-      const isNew = (/** @type {{id: string, content: string}} */ each) =>
-        each.content === sending?.text && !sending.known.has(each.id);
-      if (sending?.text === undefined || this.transcript.messages.some(isNew)) sending?.resolve();
+      if (sending.hasArrived()) sending.resolve();
       else sending.reject(new Error("The connection was lost before your message arrived. Send it again."));
       this.follow();
     }

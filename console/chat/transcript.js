@@ -1,6 +1,7 @@
 /** A conversation's messages on the page: the stored ones, then those of the turn in progress. */
 /** @import { Schemas } from "../types/api" */
 import { call } from "../app/api.js";
+import { confirm } from "../parts/dialog.js";
 import { fill, h } from "../parts/dom.js";
 import { form } from "../parts/form.js";
 import { button, copyButton, notice } from "../parts/page.js";
@@ -173,14 +174,29 @@ export class Transcript {
         error && notice(error.message, "bad"),
         retry,
       );
+      return change;
     };
     const edit = () => {
       const submit = (/** @type {{text: string}} */ { text }) => this.actions.resend(text, id);
       const fields = [{ name: "text", label: "Your message", kind: /** @type {const} */ ("textarea"), required: true }];
-      fill(
-        element,
-        form({ fields, values: { text: content }, submit, action: "Resend", extra: button("Cancel", show) }),
-      );
+      const cancel = () => show().focus();
+      const editor = form({
+        fields,
+        values: { text: content },
+        submit,
+        action: "Resend",
+        extra: button("Cancel", cancel),
+      });
+      editor.addEventListener("keydown", async (event) => {
+        if (event.isComposing) return;
+        if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) editor.requestSubmit();
+        if (event.key !== "Escape") return;
+        // Or the same press would close the dialog that it opens.
+        event.preventDefault();
+        const isSafe = !editor.hasAttribute("data-unsaved");
+        if (isSafe || (await confirm({ title: "Discard your changes?", action: "Discard" }))) cancel();
+      });
+      fill(element, editor);
       element.querySelector("textarea")?.focus();
     };
     show();

@@ -60,9 +60,10 @@ const goOnWithout = (id) => (id === session.team?.id ? switchTeam(null, "team", 
 /** @param {Team} team */
 function actions(team) {
   const mayDelete = team.role === "owner" && team.id !== FIRST_TEAM;
+  const mayLeave = team.role !== "owner" || team.owners > 1;
   return [
     team.id !== session.team?.id && button("Switch", () => switchTeam(team.id, "team"), { kind: "quiet" }),
-    button(`Leave ${team.name}`, () => leave(team), { icon: "leave", isBare: true }),
+    mayLeave && button(`Leave ${team.name}`, () => leave(team), { icon: "leave", isBare: true }),
     mayDelete && button(`Delete ${team.name}`, () => erase(team), { icon: "trash", isBare: true }),
   ];
 }

@@ -22,7 +22,7 @@ const PATHS = {
   memory: "M7 3h10v18l-5-4-5 4z",
   menu: "M4 7h16M4 12h16M4 17h16",
   microphone: "M9 6a3 3 0 0 1 6 0v5a3 3 0 0 1-6 0zM5.5 11a6.5 6.5 0 0 0 13 0M12 18v3",
-  more: "M5 12h.01M12 12h.01M19 12h.01",
+  more: [4, 11, 18].map((x) => `M${x} 12a1 1 0 1 0 2 0a1 1 0 1 0-2 0`).join(""),
   person: "M8 8a4 4 0 1 0 8 0a4 4 0 1 0-8 0M4.5 20a8 7 0 0 1 15 0",
   play: "M7 5l12 7-12 7z",
   plug: "M9 3v5M15 3v5M6 8h12v3a6 6 0 0 1-12 0zM12 17v4",

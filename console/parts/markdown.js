@@ -58,7 +58,11 @@ export function render(node, beside) {
       return h("div", { class: "grid", tabindex: 0 }, h("table", null, node.children?.map(row)));
     }
     case "omitted":
-      return h("p", { "data-omitted": true }, h("em", null, "This part is too large to show until the reply is finished."));
+      return h(
+        "p",
+        { "data-omitted": true },
+        h("em", null, "This part is too large to show until the reply is finished."),
+      );
     default:
       return h(PLAIN.get(node.type) ?? "span", null, inside(node));
   }

@@ -1,12 +1,12 @@
 /** `#/chat`, `#/chat/<conversation>` and `#/chat/<conversation>/<message to show>`. */
 import { call } from "../app/api.js";
-import { rename } from "../app/router.js";
+import { href, rename } from "../app/router.js";
 import { session } from "../app/session.js";
 import { composer } from "../chat/composer.js";
 import { header } from "../chat/header.js";
 import { Thread } from "../chat/thread.js";
 import { fill, h, stylesheet } from "../parts/dom.js";
-import { notice } from "../parts/page.js";
+import { empty, notice } from "../parts/page.js";
 
 await stylesheet("chat");
 
@@ -29,10 +29,28 @@ function readiness(signal) {
   return element;
 }
 
+/** @param {string} id */
+const find = (id) =>
+  call("GET /api/conversations/{id}", { id }).then(
+    ({ conversation }) => conversation,
+    (error) => (error.status === 404 ? null : Promise.reject(error)),
+  );
+
 /** @param {import("../app/router.js").Visit} visit */
-export default async function ({ parts: [id, messageId], signal }) {
+export default async function (visit) {
+  const { parts, signal } = visit;
+  const [id, messageId] = parts;
   const thread = new Thread(id || undefined, signal);
-  const opened = id ? (await call("GET /api/conversations/{id}", { id })).conversation : undefined;
+  const opened = id ? await find(id) : undefined;
+  if (opened === null) {
+    const action = h("a", { class: "button", href: href("chat") }, "Start a new one");
+    return empty({
+      icon: "chat",
+      title: "There is no such chat",
+      text: "It was deleted, or is in another team.",
+      action,
+    });
+  }
   thread.transcript.resetAt = opened?.resetAt;
   await thread.sync();
   if (messageId) await thread.transcript.reveal(messageId);
@@ -49,6 +67,6 @@ export default async function ({ parts: [id, messageId], signal }) {
     h("h2", null, opened?.agentId ? `Talk to ${name}` : "How can I help?"),
     h("p", { class: "muted" }, about),
   );
-  const foot = h("footer", { class: "column" }, readiness(signal), composer(thread, name, signal));
+  const foot = h("footer", { class: "column" }, readiness(signal), composer(thread, name, visit));
   return h("div", { class: "chat" }, header(thread, opened), thread.transcript.element, welcome, foot);
 }

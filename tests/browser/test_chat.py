@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import HOSTILE, PHONE
+from tests.support.chat_screen import box, finished, replies, say
 from tests.support.scripted_ollama import THINKER, Hold, Refuse, calls
 from tests.support.server import eventually
 from tests.support.voice import form_of, script_engines, wav
@@ -16,24 +17,6 @@ def fiko(make_shared_fiko, site):
     script_engines(site)
     engines = {"STT_URL": site.url, "TTS_URL": site.url}
     return make_shared_fiko(OLLAMA_MAX_CONCURRENT=50, TOOL_HTTP_ALLOW_HOSTS=site.address, **engines).start()
-
-
-def box(page):
-    return page.get_by_role("textbox", name="Message", exact=True)
-
-
-def say(page, text):
-    expect(page.get_by_role("button", name="Send", exact=True)).to_be_visible()
-    box(page).fill(text)
-    box(page).press("Enter")
-
-
-def replies(page):
-    return page.locator(".reply .prose")
-
-
-def finished(page, count=1):
-    expect(page.locator(".reply > footer")).to_have_count(count)
 
 
 def test_a_chat_with_a_tool(console, ollama):
@@ -195,6 +178,9 @@ def test_history_search_export_rename_and_delete(console, me, chat):
     console.button("Delete").click()
     expect(page.get_by_text("How can I help?")).to_be_visible()
     assert me.get(f"/api/conversations/{chat}").status_code == 404
+    console.expect_noise("status of 404")
+    page.go_back()
+    expect(page.get_by_role("link", name="Start a new one")).to_be_visible()
 
 
 def test_picking_a_model_and_an_agent(console, me, ollama):
@@ -226,6 +212,8 @@ def test_microphone_and_speaker(console, site):
     console.button("Read replies aloud").click()
     console.button("Speak").click()
     expect(page.locator(".composer")).to_contain_text("Listening")
+    page.get_by_role("link", name="Memory").click()
+    page.get_by_role("dialog", name="Leave without saving?").press("Escape")
     page.wait_for_timeout(1300)
     console.button("Speak").click()
     expect(page.locator(".question > p, .reply .prose")).to_have_text(["spoken words", "You said: spoken words"])

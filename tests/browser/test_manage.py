@@ -1,10 +1,10 @@
 """The screens under Manage."""
 
-import json
 import subprocess
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 
+import httpx
 import pytest
 from playwright.sync_api import expect
 
@@ -102,6 +102,17 @@ def test_a_member_on_a_phone_is_offered_only_what_they_may_do(console_of, person
     console.button(f"Leave {owner.user['username']}").click()
     press_and_restart(console, "Leave")
     assert member.team != owner.team
+
+
+def test_an_owner_may_leave_only_beside_another(console_of, person):
+    owner = person()
+    page = console_of(owner).open("team/all")
+    leave = page.get_by_role("button", name="Leave")
+    expect(row(page, "Current")).to_be_visible()
+    expect(leave).to_have_count(0)
+    owner.invite(person(), "owner")
+    page.reload()
+    expect(leave).to_be_visible()
 
 
 def test_an_administrator_disables_and_enables_an_account(console_of, founder, person):
@@ -249,5 +260,11 @@ def test_every_route_is_explained_and_a_curl_line_works(open_console, fiko, me):
     page.get_by_label("Search routes").fill("put /api/permissions")
     expect(page.locator(".route")).to_contain_text(["allowHighRisk"])
     line = page.locator(".route pre").inner_text()
-    done = subprocess.run(["sh", "-c", f"{line} --noproxy '*'"], capture_output=True, check=True)
-    assert json.loads(done.stdout)["user"] == name
+    # The shell reads the line, and a function stands in for curl, which may not be installed.
+    script = f"curl() {{ printf '%s\\n' \"$@\"; }}; {line}"
+    words = subprocess.run(["sh", "-c", script], capture_output=True, check=True, text=True).stdout.splitlines()
+    _, method, url, *rest = words
+    options = list(zip(rest[::2], rest[1::2], strict=True))
+    headers = dict(value.split(": ", 1) for flag, value in options if flag == "-H")
+    answer = httpx.request(method, url, headers=headers, content=dict(options)["-d"], trust_env=False)
+    assert answer.json()["user"] == name

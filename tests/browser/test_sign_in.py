@@ -168,6 +168,38 @@ def test_a_session_that_ends_loses_nothing_of_an_open_form(open_console, account
     expect(page.locator(".offline")).to_be_hidden()
 
 
+def test_a_tab_does_not_act_as_whoever_signed_in_from_another(open_console, accounts, person):
+    me = person()
+    colleague = me.invite(person(), "admin")
+    console = open_console(accounts.url)
+    page = console.open("keys")
+    enter(console, me.user["username"])
+    console.button("Add a secret").click()
+    page.get_by_label("Name", exact=True).fill("TOKEN")
+    page.get_by_label("Value").fill("mine")
+
+    console.context.clear_cookies()
+    other = console.context.new_page()
+    other.goto(accounts.url)
+    other.get_by_label("Username").fill(colleague.user["username"])
+    other.get_by_label("Password").fill(PASSWORD)
+    other.keyboard.press("Enter")
+    expect(other.locator("#side")).to_be_visible()
+
+    title = "Another tab has signed in as somebody else"
+    page.get_by_text("Save", exact=True).dispatch_event("click")
+    expect(page.locator(".notice")).to_contain_text(title)
+    assert secrets_of(me) == []
+    asking = page.get_by_role("dialog", name=title)
+    asking.get_by_label("Password").fill(PASSWORD)
+    console.button("Sign in").click()
+    expect(asking).to_have_count(0)
+    console.button("Save").click()
+    written = eventually(lambda: accounts.db.audit.find_one({"action": "secret.set", "teamId": me.team}))
+    assert written["userId"] == me.user["id"]
+    expect(other.get_by_role("dialog", name=title)).to_be_visible()
+
+
 def test_behind_a_proxy_under_a_path(open_console, make_fiko, ollama):
     with PrefixProxy("/tools/fiko") as proxy:
         founder = {"FIKO_BOOTSTRAP_USER": "founder", "FIKO_BOOTSTRAP_PASSWORD": PASSWORD}

@@ -14,6 +14,7 @@ class Team(TypedDict):
     id: str
     name: str
     role: TeamRole
+    owners: int
     createdAt: datetime
 
 

@@ -152,7 +152,13 @@ def remove(caller: Caller, team_id: str, user_id: str) -> None:
 
 
 def view(team: Document, user_id: str) -> Team:
-    return {"id": team["_id"], "name": team["name"], "role": role_in(team, user_id), "createdAt": team["createdAt"]}
+    return {
+        "id": team["_id"],
+        "name": team["name"],
+        "role": role_in(team, user_id),
+        "owners": sum(member["role"] == "owner" for member in team["members"]),
+        "createdAt": team["createdAt"],
+    }
 
 
 def _change(caller: Caller, team: Document, user_id: str, role: TeamRole | None) -> Document:
