@@ -1,4 +1,3 @@
-import os
 import uuid
 from contextlib import ExitStack
 
@@ -40,7 +39,7 @@ def _maker(tmp_path_factory, mongo_uri, ollama):
             """A Fiko that is not started yet, on a new database and the scripted model."""
             usual = {"MONGO_URI": mongo_uri, "MONGO_DB": f"test_{uuid.uuid4().hex}", "OLLAMA_URL": ollama.url}
             fiko = Fiko(tmp_path_factory.mktemp("fiko"), **usual | settings)
-            if os.environ.get("SCANS") and "MONGO_URI" not in settings and "MONGO_DB" not in settings:
+            if "MONGO_URI" not in settings and "MONGO_DB" not in settings:
                 stack.enter_context(scans.forbidden(fiko.db))
             stack.callback(fiko.stop)
             return fiko

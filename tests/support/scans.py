@@ -11,6 +11,8 @@ _SCANS = {"planSummary": "COLLSCAN", "appName": "fiko", "command.comment": {"$ne
 def forbidden(database):
     database.command("profile", 1, filter=_SCANS)
     yield
+    if not database.meta.find_one({"indexes": {"$exists": True}}):
+        return  # Fiko never started on it, so it has no indexes yet.
     scans = {
         f"{each['ns'].partition('.')[2]}: {each['command']}"[:300] for each in database.system.profile.find(_SCANS)
     }

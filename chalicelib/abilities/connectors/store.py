@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pymongo import IndexModel
 from pymongo.errors import DuplicateKeyError
 
-from chalicelib.adapters.mongo import Collection, Owner
+from chalicelib.adapters.mongo import WHOLE, Collection, Owner
 from chalicelib.core import clock, crypto
 from chalicelib.core.caller import Caller
 from chalicelib.core.wire import Document
@@ -64,9 +64,9 @@ def delete(caller: Caller, connector_id: str) -> None:
 
 
 def drop_all_headers() -> None:
-    SESSIONS.table.delete_many({})
+    SESSIONS.table.delete_many({}, comment=WHOLE)
     lost = {"headers": [], "approved": {}, "error": "Its headers were lost with the secret key. Give them again."}
-    CONNECTORS.durable.update_many({"headers": {"$ne": []}}, {"$set": lost})
+    CONNECTORS.durable.update_many({"headers": {"$ne": []}}, {"$set": lost}, comment=WHOLE)
 
 
 def session(caller: Caller, connector: Document) -> str | None:

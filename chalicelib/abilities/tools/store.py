@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pymongo import IndexModel
 from pymongo.errors import DuplicateKeyError
 
-from chalicelib.adapters.mongo import Collection, Owner
+from chalicelib.adapters.mongo import WHOLE, Collection, Owner
 from chalicelib.core.caller import Caller
 from chalicelib.core.wire import Document
 from chalicelib.system.installation import store as state
@@ -34,4 +34,4 @@ def delete(caller: Caller, tool_id: str) -> None:
 
 
 def drop_all_headers() -> None:
-    TOOLS.durable.update_many({"headers": {"$ne": []}}, {"$set": {"headers": [], "status": "disabled"}})
+    TOOLS.durable.update_many({"headers": {"$ne": []}}, {"$set": {"headers": [], "status": "disabled"}}, comment=WHOLE)

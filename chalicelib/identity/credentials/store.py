@@ -2,7 +2,7 @@ from collections.abc import Iterable
 
 from pymongo import IndexModel
 
-from chalicelib.adapters.mongo import Collection, Owner
+from chalicelib.adapters.mongo import WHOLE, Collection, Owner
 from chalicelib.core import clock
 from chalicelib.core.caller import Caller
 from chalicelib.core.paging import Paging
@@ -53,8 +53,8 @@ def delete_keys_of(user_ids: list[str], team_id: str | None) -> None:
 
 
 def delete_all() -> None:
-    SESSIONS.durable.delete_many({})
-    KEYS.durable.delete_many({})
+    SESSIONS.durable.delete_many({}, comment=WHOLE)
+    KEYS.durable.delete_many({}, comment=WHOLE)
 
 
 def _managed_by(caller: Caller) -> Document:

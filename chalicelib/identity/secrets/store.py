@@ -2,7 +2,7 @@
 
 from pymongo import IndexModel
 
-from chalicelib.adapters.mongo import Collection, Owner
+from chalicelib.adapters.mongo import WHOLE, Collection, Owner
 from chalicelib.core import clock
 from chalicelib.core.caller import Caller
 from chalicelib.core.wire import Document
@@ -29,7 +29,7 @@ def delete_scope(caller: Caller) -> None:
 
 
 def delete_all() -> None:
-    SECRETS.durable.delete_many({})
+    SECRETS.durable.delete_many({}, comment=WHOLE)
 
 
 def _scope(caller: Caller) -> Document:

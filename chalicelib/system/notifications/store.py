@@ -5,7 +5,7 @@ from datetime import datetime
 from pymongo import IndexModel, ReturnDocument
 from pymongo.errors import DuplicateKeyError
 
-from chalicelib.adapters.mongo import Collection, Owner
+from chalicelib.adapters.mongo import WHOLE, Collection, Owner
 from chalicelib.core import clock
 from chalicelib.core.caller import Caller
 from chalicelib.core.wire import Document
@@ -60,7 +60,9 @@ def delete(caller: Caller, webhook_id: str) -> bool:
 
 
 def forget_secrets() -> None:
-    WEBHOOKS.durable.update_many({}, {"$set": {"secret": None, "oldSecret": None, "disabledReason": "key_lost"}})
+    WEBHOOKS.durable.update_many(
+        {}, {"$set": {"secret": None, "oldSecret": None, "disabledReason": "key_lost"}}, comment=WHOLE
+    )
 
 
 def hold(webhook_id: str, until: datetime) -> bool:

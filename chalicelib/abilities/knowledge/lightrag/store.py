@@ -13,7 +13,7 @@ from pymongo import IndexModel, ReturnDocument, UpdateOne
 
 from chalicelib.abilities.knowledge.schemas import MAX_PASSAGES
 from chalicelib.abilities.knowledge.store import DOCUMENTS, PASSAGES, SHOWN, passage_id
-from chalicelib.adapters.mongo import Collection, Owner
+from chalicelib.adapters.mongo import WHOLE, Collection, Owner
 from chalicelib.core import clock, leases
 from chalicelib.core.wire import Document
 from chalicelib.system.installation import store as state
@@ -90,7 +90,7 @@ def forget(link: Document) -> None:
 
 
 def forget_keys() -> None:
-    LINKS.durable.update_many({}, {"$set": {"sealedKey": None}})
+    LINKS.durable.update_many({}, {"$set": {"sealedKey": None}}, comment=WHOLE)
 
 
 def note(link: Document, values: Document) -> None:
