@@ -10,7 +10,7 @@ from chalicelib.abilities.search import upkeep
 from chalicelib.abilities.voice import recordings
 from chalicelib.assistant.agents import heartbeat, packages
 from chalicelib.assistant.tending import service as tending
-from chalicelib.assistant.turns import service as turns
+from chalicelib.assistant.turns import queueing as turns
 from chalicelib.channels.leads import merging
 from chalicelib.core.errors import Unavailable
 from chalicelib.identity.connections import service as connections

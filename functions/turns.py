@@ -3,8 +3,8 @@
 from chalice import Blueprint
 from chalice.app import SQSEvent
 
+from chalicelib.assistant.turns import following, queueing, worker
 from chalicelib.assistant.turns import service as turns
-from chalicelib.assistant.turns import worker
 from chalicelib.assistant.turns.schemas import (
     Accepted,
     Asking,
@@ -41,7 +41,7 @@ def regenerate(caller: Caller, arrival: Arrival, id: str, query: WaitQuery, body
 def _answer(caller: Caller, arrival: Arrival, query: WaitQuery, accepted: Accepted) -> Response[Accepted]:
     if not query.wait:
         return Response(accepted)
-    ended = turns.await_reply(caller, accepted)
+    ended = following.await_reply(caller, accepted)
     access.confirm(arrival)
     return Response(ended, 200) if ended else Response(accepted)
 
@@ -49,7 +49,7 @@ def _answer(caller: Caller, arrival: Arrival, query: WaitQuery, accepted: Accept
 @route("POST /api/conversations/{id}/cancel", access=Access.MEMBER, status=204, audit="conversation.cancel")
 def cancel(caller: Caller, id: str, body: Cancel) -> None:
     """Stop the reply in progress, if there is one."""
-    turns.cancel(caller, id, body.reason)
+    following.cancel(caller, id, body.reason)
 
 
 @on_frame("text.message", audit="message.send")
@@ -64,15 +64,15 @@ def regenerate_on_socket(frame: Frame, payload: SocketAsking) -> None:
 
 @on_frame("conversation.cancel", audit="conversation.cancel")
 def cancel_on_socket(frame: Frame, payload: Cancel) -> None:
-    turns.cancel(frame.caller, frame.conversation_id, payload.reason, frame.sender)
+    following.cancel(frame.caller, frame.conversation_id, payload.reason, frame.sender)
 
 
 @on_frame("conversation.subscribe")
 def subscribe(frame: Frame, payload: Following) -> None:
-    turns.subscribe(frame.caller, frame.conversation_id, frame.sender, payload)
+    following.subscribe(frame.caller, frame.conversation_id, frame.sender, payload)
 
 
 # A turn holds its worker while it waits for the model, and must start at once to say that it waits.
-@blueprint.on_sqs_message(queue=turns.TURNS.name, batch_size=1, maximum_concurrency=500)
+@blueprint.on_sqs_message(queue=queueing.TURNS.name, batch_size=1, maximum_concurrency=500)
 def run_turn(event: SQSEvent) -> Document:
     return consume(event, TurnJob, worker.run)

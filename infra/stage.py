@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import boto3
 from botocore.config import Config
 
+from chalicelib.adapters import aws
 from chalicelib.core.config import http_url
 from chalicelib.core.errors import SetupError
 from infra import settings
@@ -34,8 +35,8 @@ class Stage:
                 http_url(endpoint_url)
             except ValueError as error:
                 raise SetupError(f"--endpoint-url {error}") from None
-            # An emulator takes any keys, and is not shown real ones.
-            self._session = boto3.Session("test", "test", region_name=self._session.region_name or "us-east-1")
+            region = self._session.region_name or aws.EMULATOR_REGION
+            self._session = boto3.Session(*aws.EMULATOR_KEYS.values(), region_name=region)
         if not self._session.region_name:
             raise SetupError("Name a region, in AWS_DEFAULT_REGION or in your AWS profile.")
         self.place: str = endpoint_url or self._session.region_name

@@ -81,9 +81,8 @@ def shared_settings(fiko_url: str | None) -> Iterator[Path]:
 def _aws_variables(url: str) -> dict[str, str]:
     return {
         "AWS_ENDPOINT_URL": url,
-        "AWS_ACCESS_KEY_ID": "test",
-        "AWS_SECRET_ACCESS_KEY": "test",
-        "AWS_DEFAULT_REGION": "us-east-1",
+        **aws.EMULATOR_KEYS,
+        "AWS_DEFAULT_REGION": aws.EMULATOR_REGION,
         "AWS_EC2_METADATA_DISABLED": "true",
         # A profile there could name endpoints of its own.
         "AWS_CONFIG_FILE": os.devnull,

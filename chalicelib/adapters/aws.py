@@ -9,6 +9,10 @@ from typing import Any
 
 from chalicelib.core.errors import SetupError, Unavailable
 
+# An emulator takes any keys, and is not shown real ones.
+EMULATOR_KEYS = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test"}
+EMULATOR_REGION = "us-east-1"
+
 _BUSY = ("Throttl", "LimitExceeded", "TooManyRequests", "SlowDown")
 # Clients may be shared between threads; the session that makes them may not.
 _making = threading.Lock()

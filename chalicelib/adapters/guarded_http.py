@@ -2,7 +2,6 @@
 
 import logging
 import math
-import time
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
@@ -106,19 +105,13 @@ def request(
     Raises `BadUrl`, `Refused`, `BadRedirect`, `http.Unreachable` (nothing was sent) or `http.Broken` (it may have
     arrived). Their messages name at most a host and port.
     """
-    end, sent = time.monotonic() + (math.inf if seconds is None else seconds), False
-
-    def time_left() -> float:
-        if (left := end - time.monotonic()) <= 0:
-            raise _Overdue
-        return left
-
+    sent = False
     origin = _origin(url)
     if credentials := urllib3.util.parse_url(url).auth_decoded_joined:
         headers = {**urllib3.make_headers(basic_auth=credentials), **(headers or {})}
     asked = _Request(method, url, headers or {}, body, listen)
     try:
-        with pulse.during(time_left):
+        with pulse.during(pulse.limit(math.inf if seconds is None else seconds, _Overdue)):
             for _ in range(MAX_REDIRECTS + 1):
                 with closing(_Connection(origin.host, origin.port, timeout=None)) as connection:
                     connection.sock, sent = guarded_socket.connect(origin, reach), True

@@ -34,6 +34,10 @@ class Caller:
     def manages_team(self) -> bool:
         return self.team_role != "member"
 
+    def require_manager(self) -> None:
+        if not self.manages_team:
+            raise PermissionDenied("Only a team's owners and admins may do that.")
+
     @property
     def team(self) -> Document:
         """The fields that mark a record as the team's, and the filter that finds it."""

@@ -20,6 +20,7 @@ Limit = Annotated[
     Field(ge=0, description=f"0 means {DEFAULT_LIMIT}; more than {MAX_LIMIT} means {MAX_LIMIT}."),
     AfterValidator(lambda limit: min(limit or DEFAULT_LIMIT, MAX_LIMIT)),
 ]
+Sought = Annotated[str, Field(max_length=500), AfterValidator(fold)]
 
 
 class Paging(Query):
@@ -28,9 +29,7 @@ class Paging(Query):
 
 
 class Filtered(Paging):
-    q: Annotated[str, Field(max_length=500), AfterValidator(fold)] | None = Field(
-        None, description="Plain text, in any case."
-    )
+    q: Sought | None = Field(None, description="Plain text, in any case.")
     tag: Annotated[str, AfterValidator(tag_of)] | None = None
 
 

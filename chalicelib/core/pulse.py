@@ -82,6 +82,10 @@ def wait(event: threading.Event, seconds: float) -> None:
     event.clear()
 
 
+def sleep(seconds: float) -> None:
+    wait(threading.Event(), seconds)
+
+
 def limit(seconds: float, late: Callable[[], Exception]) -> Beat:
     """Raises what `late` gives, once the time is up."""
     end = time.monotonic() + seconds

@@ -87,7 +87,7 @@ def _answer(routes: dict[str, Route], request: chalice.app.Request) -> chalice.R
 
 
 def error_response(error: FikoError) -> chalice.Response:
-    return _json({"error": error.detail()}, error.status, error.headers)
+    return _response({"error": error.detail()}, error.status, error.headers)
 
 
 def _choose(routes: dict[str, Route], request: chalice.app.Request, arrival: Arrival) -> chalice.Response:
@@ -95,7 +95,7 @@ def _choose(routes: dict[str, Route], request: chalice.app.Request, arrival: Arr
         raise NotFound("There is no such path. /api/openapi.json lists them.")
     allow = {"Allow": ", ".join(routes)}
     if request.method == "OPTIONS":
-        return _json(None, 204, allow | _PREFLIGHT)
+        return _response(None, 204, allow | _PREFLIGHT)
     route = routes.get("GET" if request.method == "HEAD" else request.method)
     if route is None:
         error = MethodNotAllowed(f"This path takes {allow['Allow']}.")
@@ -112,8 +112,8 @@ def _choose(routes: dict[str, Route], request: chalice.app.Request, arrival: Arr
             access.authorize(caller, route.access)
         result = route.handler(**_arguments(route, request, arrival, caller))
     if isinstance(result, Response):
-        return _json(result.body, result.status or route.statuses[0], result.headers)
-    return _json(result, route.statuses[0], {})
+        return _response(result.body, result.status or route.statuses[0], result.headers)
+    return _response(result, route.statuses[0], {})
 
 
 def _arguments(route: Route, request: chalice.app.Request, arrival: Arrival, caller: Caller | None) -> dict[str, Any]:
@@ -140,7 +140,7 @@ def _query_of(event: Document) -> dict[str, str]:
     }
 
 
-def _json(body: object, status: int, headers: dict[str, str]) -> chalice.Response:
+def _response(body: object, status: int, headers: dict[str, str]) -> chalice.Response:
     # Chalice encodes only the types that it holds to be binary. Any other body must be text by now.
     if isinstance(body, bytes) and headers["Content-Type"].startswith(("text/", "image/svg")):
         body = body.decode()

@@ -55,9 +55,8 @@ def _find(stack: ExitStack, queue: str, stage: str | None, endpoint: str | None,
             os.environ["AWS_ENDPOINT_URL"] = os.environ["AWS_ENDPOINT_URL_SQS"] = http_url(endpoint)
         except ValueError as error:
             raise BadRequest(f"--endpoint-url {error}.") from None
-        # An emulator takes any keys, and is not shown real ones.
-        os.environ.update(AWS_ACCESS_KEY_ID="test", AWS_SECRET_ACCESS_KEY="test", AWS_SESSION_TOKEN="")
-        os.environ.setdefault("AWS_DEFAULT_REGION", "us-east-1")
+        os.environ.update(aws.EMULATOR_KEYS, AWS_SESSION_TOKEN="")
+        os.environ.setdefault("AWS_DEFAULT_REGION", aws.EMULATOR_REGION)
     if local:
         localstack.attach()
         stage = stage or localstack.STAGE

@@ -1,6 +1,5 @@
 """One message to an MCP server over Streamable HTTP, and its answer, which comes as JSON or in a stream of events."""
 
-import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -70,7 +69,7 @@ class Exchange:
             # A server may hang up on a long call, for the client to come back.
             ended, self._stream = self._stream, EventStream()
             self._stream.last_id, self._stream.retry_seconds = ended.last_id, ended.retry_seconds
-            pulse.wait(threading.Event(), max(ended.retry_seconds, _SHORTEST_PAUSE))
+            pulse.sleep(max(ended.retry_seconds, _SHORTEST_PAUSE))
             reply = self._endpoint.send("GET", self._follow_up() | {"Last-Event-ID": ended.last_id}, None, self._listen)
             if reply.status >= 400:
                 raise ToolFault(f"The server hung up before it answered, and refused to go on with {reply.status}.")

@@ -1,11 +1,10 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 from typing_extensions import TypedDict
 
-from chalicelib.core.folding import fold
-from chalicelib.core.paging import Page, Paging
+from chalicelib.core.paging import Page, Paging, Sought
 from chalicelib.core.wire import Definition, Query, trimmed
 from chalicelib.system.files.schemas import Filename
 
@@ -62,7 +61,7 @@ class RawFile(Query):
 
 class DocumentQuery(Paging):
     status: Status | None = None
-    q: Annotated[str, Field(max_length=500), AfterValidator(fold)] | None = Field(None, description="In the title.")
+    q: Sought | None = Field(None, description="In the title.")
 
 
 class Hit(TypedDict):

@@ -1,6 +1,5 @@
 """Finding and running skills."""
 
-import threading
 import time
 
 from chalicelib.abilities.search import upkeep
@@ -78,7 +77,7 @@ def reindex(caller: Caller, *, force: bool) -> Reindexed:
     model, deadline = embeddings.require_model(state.read()), time.monotonic() + WAIT_SECONDS
     left, failed = due, False
     while left and not failed and time.monotonic() < deadline:
-        pulse.wait(threading.Event(), 0.05)
+        pulse.sleep(0.05)
         failed = upkeep.has_failed(SKILLS, caller.team)
         left = min(due, upkeep.count_due(SKILLS, caller.team, model))
     counts = Reindexed(

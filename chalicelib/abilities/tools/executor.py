@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import threading
 import time
 from collections.abc import Callable
 from typing import Any
@@ -88,7 +87,7 @@ def _with_retries(tool: Tool, deadline: float, attempt: Callable[[float], Any]) 
             pause = tool.retry["backoffMs"] / 1000 * 2 ** (number - 1)
             if number >= tool.retry["maxAttempts"] or time.monotonic() + pause >= deadline:
                 raise
-            pulse.wait(threading.Event(), pause)
+            pulse.sleep(pause)
     return None
 
 

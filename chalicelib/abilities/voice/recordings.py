@@ -1,7 +1,6 @@
 """A recording arrives as frames that may be handled in any order, and leaves as words."""
 
 import re
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -91,7 +90,7 @@ def hear(stopped: Document) -> Heard:
     heard = speech.transcribe(speech.Audio(audio, begun["mime"]), LONGEST_SECONDS)
     _check_length(heard.seconds or 0)
     while store.count_pending(stopped["socketId"], stopped["at"]):
-        pulse.wait(threading.Event(), _LOOK_SECONDS)
+        pulse.sleep(_LOOK_SECONDS)
     _renew(stopped)
     milliseconds = heard.seconds * 1000 if heard.seconds else stopped["at"] - begun["at"]
     text = " ".join(_NOT_SPEECH.sub(" ", heard.text).split())
@@ -141,7 +140,7 @@ def _settled(stopped: Document) -> Document:
             with suppress(BadRequest):
                 _in_order([each | {"data": b""} for each in store.chunks(begun, stopped, with_data=False)], expected)
                 return begun
-        pulse.wait(threading.Event(), _LOOK_SECONDS)
+        pulse.sleep(_LOOK_SECONDS)
     raise _not_begun()
 
 

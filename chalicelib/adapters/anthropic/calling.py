@@ -2,7 +2,6 @@
 
 import itertools
 import random
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -84,7 +83,7 @@ def retrying(attempt: Callable[[], T], seconds: float, may_repeat: Callable[[], 
                 advice = f" Try again in {error.retry_after:g} seconds." if error.retry_after else ""
                 raise ModelFault(f"{error}{advice}") from error
         seconds -= pause
-        pulse.wait(threading.Event(), pause)
+        pulse.sleep(pause)
 
 
 def parse(shape: TypeAdapter[T], data: bytes) -> T:

@@ -37,7 +37,7 @@ def set_by_agent(caller: Caller, change: HeartbeatChange) -> Agent:
     if caller.user_id != agent["ownerId"]:
         raise PermissionDenied("Only the agent's owner can have its heartbeat changed, since it runs in their name.")
     if is_persons := caller.origin == "person":
-        agents.require_manager(caller)
+        caller.require_manager()
     changed = _change(
         caller,
         agent["_id"],

@@ -1,4 +1,4 @@
-"""Making, changing, archiving and deleting agents. REST and the concierge's tools both come here."""
+"""Making, changing, archiving and deleting agents. The concierge's tools come here too, so roles are checked here."""
 
 import itertools
 from contextlib import suppress
@@ -75,14 +75,8 @@ def require(caller: Caller, agent_id: str) -> Document:
     return agent
 
 
-def require_manager(caller: Caller) -> None:
-    """Checked here and not only by the route, since an agent may be asking for somebody."""
-    if not caller.manages_team:
-        raise PermissionDenied("Only a team's owners and admins may do that.")
-
-
 def create(caller: Caller, new: NewAgent) -> Agent:
-    require_manager(caller)
+    caller.require_manager()
     return view(add(caller, _checked(caller, new, {})))
 
 
@@ -98,7 +92,7 @@ def add(caller: Caller, values: Document) -> Document:
 
 
 def update(caller: Caller, agent_id: str, change: AgentChange) -> Agent:
-    require_manager(caller)
+    caller.require_manager()
     agent = require(caller, agent_id)
     values = {name: value for name, value in _checked(caller, change, agent).items() if value != agent[name]}
     if fixed := sorted(values.keys() - set(types.TYPES[agent["type"]]["editable"])):
@@ -123,7 +117,7 @@ def takeover(caller: Caller, agent: Document) -> Document:
 
 def set_status(caller: Caller, agent_id: str, status: Status) -> Agent:
     """An archived agent keeps everything, and takes no turn or tick."""
-    require_manager(caller)
+    caller.require_manager()
     agent = require(caller, agent_id)
     types.require(agent, "archive")
     changed = store.change(agent, {"status": status}) or agent

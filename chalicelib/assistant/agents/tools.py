@@ -115,7 +115,7 @@ def write_skill(
     """Write a new skill when the user asks for one. A person decides whether it is used."""
     if call.caller.origin != "person":
         raise PermissionDenied("A skill may be written only while a person is there to hear of it.")
-    agents.require_manager(call.caller)
+    call.caller.require_manager()
     fields = {
         "name": name,
         "description": description,

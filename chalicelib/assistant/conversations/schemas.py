@@ -3,14 +3,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import AfterValidator, Field, StringConstraints, WithJsonSchema
+from pydantic import Field, StringConstraints, WithJsonSchema
 from typing_extensions import TypedDict
 
 from chalicelib.abilities.knowledge.schemas import Hit
 from chalicelib.core.errors import BadRequest, ErrorDetail
-from chalicelib.core.folding import fold
 from chalicelib.core.markdown.tree import Node
-from chalicelib.core.paging import DEFAULT_LIMIT, Limit, Paging
+from chalicelib.core.paging import DEFAULT_LIMIT, Limit, Paging, Sought
 from chalicelib.core.wire import Input, Query
 from chalicelib.system.events import Event
 
@@ -96,7 +95,7 @@ class Rename(Input):
 
 
 class ConversationsQuery(Paging):
-    q: Annotated[str, Field(max_length=500), AfterValidator(fold)] | None = Field(
+    q: Sought | None = Field(
         None, description="Plain text, in any case, to find in titles and messages. Agents' threads are searched too."
     )
 

@@ -6,6 +6,7 @@ from chalicelib.abilities.voice import recordings, speaking
 from chalicelib.abilities.voice import store as voice
 from chalicelib.abilities.voice.schemas import RecordingJob, Start
 from chalicelib.assistant.conversations import service as conversations
+from chalicelib.assistant.turns import following
 from chalicelib.assistant.turns import service as turns
 from chalicelib.assistant.turns.schemas import SocketMessage
 from chalicelib.core import pulse
@@ -58,7 +59,7 @@ def _send(stopped: Document, heard: recordings.Heard) -> None:
             with audit.recording(caller, "message.send"):
                 audit.describe(target=conversation_id, detail="spoken")
                 # Who speaks over a reply means to replace it.
-                turns.stop_and_wait(caller, conversation_id, "barge_in")
+                following.stop_and_wait(caller, conversation_id, "barge_in")
                 turns.start(caller, conversation_id, message, listener, accepted=accepted)
     finally:
         # The words are not lost with the turn.

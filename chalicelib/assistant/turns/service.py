@@ -1,38 +1,26 @@
-"""Starting, following and stopping turns. The reply itself is made in `worker`."""
+"""Starting a turn. The reply itself is made in `worker`."""
 
 import textwrap
-import time
 from collections.abc import Callable
-from typing import cast
 
 from chalicelib.abilities.voice import speaking
-from chalicelib.adapters.queues import Queue
 from chalicelib.assistant.agents import acting
 from chalicelib.assistant.conversations import service as conversations
 from chalicelib.assistant.conversations.schemas import ConversationCreated
-from chalicelib.assistant.conversations.store import find_message
-from chalicelib.assistant.turns import replacing, store
-from chalicelib.assistant.turns.broadcast import IDLE, Broadcast
-from chalicelib.assistant.turns.schemas import Accepted, Asking, Following, NewMessage, SocketAsking
-from chalicelib.core import clock, leases, pulse, wakeups
+from chalicelib.assistant.turns import following, queueing, replacing, store
+from chalicelib.assistant.turns.schemas import Accepted, Asking, NewMessage, SocketAsking
 from chalicelib.core.caller import Caller
-from chalicelib.core.errors import Conflict, FikoError, TooManyAtOnce, Unavailable
+from chalicelib.core.errors import Conflict, FikoError
 from chalicelib.core.ids import new_id
-from chalicelib.core.wire import WAIT_SECONDS, Document
-from chalicelib.identity.connections.service import SocketClosed
-from chalicelib.identity.events import AccessEnded
-from chalicelib.system import events, frames
+from chalicelib.core.wire import Document
+from chalicelib.system import events
 from chalicelib.system.audit import service as audit
 from chalicelib.system.frames import Listener
 
-TURNS = Queue("turns", redeliver=False)
 # In place of an id, it starts a conversation with its first message, and so saves a round trip.
 NEW = "new"
 
 _TITLE_CHARS = 60
-# A queued turn has no worker to renew its lease, and a cold function may take a while to claim it.
-_UNCLAIMED_SECONDS = 30
-_GIVE_UP_SECONDS = 300
 
 
 def start(
@@ -68,13 +56,18 @@ def regenerate(caller: Caller, conversation_id: str, asked: Asking, listener: Li
 
 def start_tick(caller: Caller, conversation_id: str, text: str, tasks: list[str]) -> None:
     """Its message is stored only if it leads to a reply."""
-    _enqueue(_begin(caller, conversation_id, _fields(Asking(), None) | {"tick": {"text": text, "tasks": tasks}}, ""))
+    queueing.enqueue(
+        _begin(caller, conversation_id, _fields(Asking(), None) | {"tick": {"text": text, "tasks": tasks}}, "")
+    )
 
 
 def _fields(asked: Asking, listener: Listener | None) -> Document:
     fields: Document = {"model": asked.model or None, "boundTo": None, "listeners": []}
     if listener and isinstance(asked, SocketAsking):
-        fields |= {"boundTo": None if asked.detach else listener["id"], "listeners": [_entry(listener, asked)]}
+        fields |= {
+            "boundTo": None if asked.detach else listener["id"],
+            "listeners": [following.entry_of(listener, asked)],
+        }
         if speaking.is_wanted(listener):
             fields["spokenTo"] = listener
     return fields
@@ -85,7 +78,7 @@ def _hand_over(conversation: Document, question: Document, accepted: Callable[[]
     if "spokenTo" in turn:
         speaking.give_floor(turn["spokenTo"], turn["id"])
     accepted()
-    _enqueue(conversation)
+    queueing.enqueue(conversation)
     return {"message": conversations.message_view(question, conversation["_id"]), "replyId": turn["id"]}
 
 
@@ -122,7 +115,7 @@ def _last_exchange(caller: Caller, conversation_id: str) -> replacing.LastExchan
 
 def _require_idle(caller: Caller, conversation_id: str) -> Document:
     conversation = conversations.require(caller, conversation_id)
-    if "turn" in conversation and not _fail_if_abandoned(conversation):
+    if "turn" in conversation and not queueing.fail_if_abandoned(conversation):
         raise Conflict("A reply is still being written in this conversation. Wait for it, or cancel it.")
     return conversation
 
@@ -142,103 +135,6 @@ def _begin(
         store.end(conversation, {})
         raise
     return conversation
-
-
-def await_reply(caller: Caller, accepted: Accepted) -> Accepted | None:
-    """None if the turn is still running when the time is up. A turn that failed raises its error."""
-    conversation_id, turn_id = accepted["message"]["conversationId"], accepted["replyId"]
-    if not _await_end(caller, conversation_id, turn_id):
-        return None
-    question = find_message(caller, accepted["message"]["id"]) or {}
-    if error := question.get("error") or question.get("againError"):
-        raise FikoError.from_detail(error)
-    if reply := find_message(caller, turn_id):
-        return {**accepted, "reply": conversations.message_view(reply, conversation_id)}
-    return accepted
-
-
-def stop_and_wait(caller: Caller, conversation_id: str, reason: str) -> None:
-    if running := store.signal(caller, conversation_id, None, reason):
-        _await_end(caller, conversation_id, running["turn"]["id"])
-
-
-def _await_end(caller: Caller, conversation_id: str, turn_id: str) -> bool:
-    deadline = time.monotonic() + WAIT_SECONDS
-    with wakeups.expecting(turn_id) as ended:
-        while (stored := conversations.require(caller, conversation_id)).get("turn", {}).get("id") == turn_id:
-            if time.monotonic() >= deadline:
-                return False
-            if not _fail_if_abandoned(stored):
-                pulse.wait(ended, 0.1)
-    return True
-
-
-def subscribe(caller: Caller, conversation_id: str, listener: Listener, how: Following) -> None:
-    _signal(caller, conversation_id, _entry(listener, how), None)
-
-
-def cancel(caller: Caller, conversation_id: str, reason: str, listener: Listener | None = None) -> None:
-    _signal(caller, conversation_id, _entry(listener, None) if listener else None, reason or "user")
-
-
-def _signal(caller: Caller, conversation_id: str, entry: Document | None, stop: str | None) -> None:
-    if running := store.signal(caller, conversation_id, entry, stop):
-        if not stop and len(running["turn"]["listeners"]) >= store.MAX_LISTENERS:
-            raise TooManyAtOnce(f"A turn takes {store.MAX_LISTENERS} subscriptions.")
-        _fail_if_abandoned(running)
-        return
-    conversations.require(caller, conversation_id)
-    if entry:
-        frames.send(cast(Listener, entry), *IDLE)
-
-
-def _entry(listener: Listener, how: Following | None) -> Document:
-    """Who does not follow the turn hears only of its ending."""
-    return {**listener, "entryId": new_id("sub"), "endingOnly": how is None, "blocks": bool(how and how.blocks)}
-
-
-@events.on(SocketClosed)
-def _cancel_bound_turns(event: SocketClosed) -> None:
-    store.cancel_bound_to(event.socket_id, "disconnected")
-
-
-@events.on(AccessEnded)
-def _cancel_turns_of_leavers(event: AccessEnded) -> None:
-    # By whom the turn runs as, which for a visitor's is the agent's owner.
-    which = {"turn.caller.user_id" if name == "userId" else name: value for name, value in event.theirs.items()}
-    store.cancel_all(which, "access_ended")
-
-
-def sweep() -> None:
-    """Queue again what no worker claimed, and fail what a dead worker left."""
-    for conversation in store.gone_quiet():
-        turn = conversation["turn"]
-        if not turn["claimed"] and (clock.now() - turn["createdAt"]).total_seconds() < _GIVE_UP_SECONDS:
-            _enqueue(conversation)
-        else:
-            _fail_if_abandoned(conversation)
-
-
-def _enqueue(conversation: Document) -> None:
-    job = {"teamId": conversation["teamId"], "userId": conversation["userId"], "conversationId": conversation["_id"]}
-    TURNS.send(job | {"turnId": conversation["turn"]["id"]})
-
-
-def _fail_if_abandoned(conversation: Document) -> bool:
-    turn = conversation["turn"]
-    if turn["aliveAt"] >= leases.cutoff(leases.SECONDS if turn["claimed"] else _UNCLAIMED_SECONDS):
-        return False
-    replacing.bring_back(conversation)
-    last = store.end_abandoned(conversation)
-    if last is None:
-        return False
-    error = Unavailable("The server stopped before it finished this reply. Send the message again.")
-    store.remove_reply(conversation)
-    store.note_failure(conversation, error.detail())
-    broadcast = Broadcast(turn["id"])
-    broadcast.admit(last["listeners"])
-    broadcast.end(error)
-    return True
 
 
 def _title(text: str) -> str:

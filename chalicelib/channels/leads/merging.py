@@ -6,7 +6,7 @@ and each step may be repeated, so the sweep finishes what a crash has left.
 
 from contextlib import suppress
 
-from chalicelib.assistant.turns import service as turns
+from chalicelib.assistant.turns import following
 from chalicelib.channels.leads import service as leads
 from chalicelib.channels.leads import store, wording
 from chalicelib.channels.leads.schemas import Merge
@@ -117,7 +117,7 @@ def _move(record: Document, thread: Document, *, is_back: bool) -> int:
 
 def _stop(team_id: str, lead_id: str, conversation_id: str) -> None:
     with suppress(NotFound):
-        turns.stop_and_wait(leads.owner(team_id, lead_id), conversation_id, "merged")
+        following.stop_and_wait(leads.owner(team_id, lead_id), conversation_id, "merged")
 
 
 def _tell(record: Document, kind: Kind) -> None:

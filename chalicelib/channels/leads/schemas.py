@@ -1,11 +1,10 @@
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 from typing_extensions import TypedDict
 
-from chalicelib.core.folding import fold
-from chalicelib.core.paging import Paging
+from chalicelib.core.paging import Paging, Sought
 
 
 class Lead(TypedDict):
@@ -51,4 +50,4 @@ class OneMerge(TypedDict):
 
 class LeadQuery(Paging):
     known: bool | None = Field(None, description="Whether their site has named them.")
-    q: Annotated[str, Field(max_length=500), AfterValidator(fold)] | None = Field(None, description="In `externalId`.")
+    q: Sought | None = Field(None, description="In `externalId`.")

@@ -3,8 +3,7 @@
 from pydantic import Field
 
 from chalicelib.assistant.conversations.schemas import MessagesQuery
-from chalicelib.assistant.turns import audience
-from chalicelib.assistant.turns import service as turns
+from chalicelib.assistant.turns import audience, following
 from chalicelib.assistant.turns.broadcast import IDLE
 from chalicelib.assistant.turns.schemas import Following
 from chalicelib.channels import bridge, tickets
@@ -81,9 +80,9 @@ def follow(visitor: Caller, sender: Listener, how: Following | None) -> None:
     listener = _listener(visitor, sender)
     try:
         if how:
-            turns.subscribe(visitor, listener["conversationId"], listener, how)
+            following.subscribe(visitor, listener["conversationId"], listener, how)
         else:
-            turns.cancel(visitor, listener["conversationId"], "user", listener)
+            following.cancel(visitor, listener["conversationId"], "user", listener)
     except NotFound:
         # A thread is stored only with its first message.
         frames.send(listener, *IDLE)

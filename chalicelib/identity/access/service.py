@@ -72,8 +72,8 @@ def authorize(caller: Caller, access: Access) -> None:
         raise Hidden("There is no such path, except for administrators.")
     if Access.SESSION in access and caller.signed_in_by != "session":
         raise PermissionDenied("That takes signing in with a password; a key may not.")
-    if Access.TEAM_ADMIN in access and not caller.manages_team:
-        raise PermissionDenied("Only a team's owners and admins may do that.")
+    if Access.TEAM_ADMIN in access:
+        caller.require_manager()
 
 
 def sign_out(arrival: Arrival) -> None:

@@ -1,12 +1,11 @@
 from datetime import datetime
 from typing import Annotated
 
-from pydantic import AfterValidator, Field, StringConstraints
+from pydantic import Field, StringConstraints
 from typing_extensions import TypedDict
 
 from chalicelib.core.errors import FieldError
-from chalicelib.core.folding import fold
-from chalicelib.core.paging import Paging
+from chalicelib.core.paging import Paging, Sought
 from chalicelib.core.wire import Definition, Document, Verdict, json_object, trimmed
 
 MAX_NODES, MAX_EDGES, MAX_INPUT, MAX_NAME = 100, 300, 20_000, 120
@@ -79,7 +78,7 @@ class OneWorkflow(TypedDict):
 
 
 class WorkflowQuery(Paging):
-    q: Annotated[str, Field(max_length=500), AfterValidator(fold)] | None = None
+    q: Sought | None = None
 
 
 class WorkflowVerdict(Verdict):

@@ -4,7 +4,6 @@ Each round compares the two afresh, so a lost job, a crash or a server that was 
 """
 
 import logging
-import threading
 import time
 from contextlib import suppress
 from datetime import timedelta
@@ -80,7 +79,7 @@ def _follow(link_id: str) -> bool:
             return False
         if (spent := time.monotonic() - began) > _FOLLOW_SECONDS:
             return False
-        pulse.wait(threading.Event(), 0.2 + spent / 5)
+        pulse.sleep(0.2 + spent / 5)
     return True
 
 
