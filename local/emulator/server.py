@@ -20,10 +20,18 @@ from local.emulator.sqs import SqsConsumers
 
 
 class _Server(uvicorn.Server):
+    def __init__(self, settings: uvicorn.Config) -> None:
+        super().__init__(settings)
+        self.woken = threading.Event()
+
     async def main_loop(self) -> None:
         """Uvicorn's own wakes ten times a second, which keeps an idle laptop busy."""
         while not await self.on_tick(0):
-            await asyncio.sleep(0.5)
+            await asyncio.to_thread(self.woken.wait, 1)
+
+    def stop(self) -> None:
+        self.should_exit = True
+        self.woken.set()
 
 
 @contextmanager
@@ -57,7 +65,7 @@ def gateway(app: Chalice, listener: socket.socket, url: str) -> Iterator[None]:
             time.sleep(0.002)
         yield
     finally:
-        server.should_exit = True
+        server.stop()
         thread.join()
 
 
