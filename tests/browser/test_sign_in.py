@@ -105,6 +105,8 @@ def test_an_invitation_registers_one_person_and_takes_in_one_who_is_signed_in(op
     enter(console, "guest", "Join")
     expect(page.get_by_label("Team", exact=True)).to_have_value(owner.team)
     assert "invite" not in page.url
+    # Or a request that is still on its way would be refused.
+    page.wait_for_load_state("networkidle")
 
     console.button("Sign out").click()
     enter(console, other.user["username"])

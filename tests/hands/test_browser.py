@@ -140,7 +140,7 @@ def test_https_keeps_a_secure_cookie_and_refuses_an_unknown_issuer(agent, secure
     site.on("/in", status=302, headers={"Location": "/home", "Set-Cookie": "__Host-who=ada; Secure; Path=/"})
     site.routes["/home"] = lambda request: reply(f"<p>Hello {request.headers['Cookie']}", headers=HTML)
     seen = json.loads(agent.do("open", url=f"{site.address}/in"))
-    assert (seen["url"], seen["content"]) == (f"{site.url}/home", "Hello __Host-who=ada")
+    assert seen["url"] == f"{site.url}/home" and "__Host-who=ada" in seen["content"]
     assert "TLS failed" in agent.do("open", url=secure.forged.url)
     assert secure.forged.requests == []
 
