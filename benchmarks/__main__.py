@@ -2,11 +2,13 @@
 
 import argparse
 import asyncio
+import re
 import statistics
 from collections import defaultdict
 from contextlib import AsyncExitStack
+from pathlib import Path
 
-from benchmarks import ollamas, scenarios
+from benchmarks import chart, ollamas, scenarios, table
 from benchmarks.fiko import Fiko, FikoWithAccounts
 from benchmarks.open_webui import OpenWebUI
 from benchmarks.server import workplace
@@ -34,19 +36,11 @@ async def measure(platforms, chosen, rounds):
     return figures
 
 
-def show(figures, platforms):
-    print("| Work |", " | ".join(kind.name for kind in platforms), "| Fiko is ahead by |")
-    print("|---" * (len(platforms) + 2) + "|")
+def ratios(figures):
+    """By how much each Fiko is ahead of the last platform."""
     for name, by_platform in figures.items():
-        values = [statistics.median(each) for each in by_platform.values()]
-        ratios = [own / values[-1] if "a second" in name else values[-1] / own for own in values[:-1]]
-        print(
-            f"| {name} |",
-            " | ".join(f"{value:.3g}" for value in values),
-            "|",
-            ", ".join(f"{r:.1f}×" for r in ratios),
-            "|",
-        )
+        *ours, theirs = values = [statistics.median(each) for each in by_platform.values()]
+        yield name, values, [own / theirs if "a second" in name else theirs / own for own in ours]
 
 
 if __name__ == "__main__":
@@ -55,6 +49,13 @@ if __name__ == "__main__":
     parser.add_argument("--only", nargs="+", choices=by_name, default=list(by_name))
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--alone", action="store_true", help="time Fiko only")
+    parser.add_argument("--chart", type=Path, help="also draw the ratios, into this SVG file")
     options = parser.parse_args()
     kinds = [Fiko, FikoWithAccounts] if options.alone else [Fiko, FikoWithAccounts, OpenWebUI]
-    show(asyncio.run(measure(kinds, [by_name[name] for name in options.only], options.rounds)), kinds)
+    rows = list(ratios(asyncio.run(measure(kinds, [by_name[name] for name in options.only], options.rounds))))
+    table.show(
+        ["Work", *(kind.name for kind in kinds), "Fiko is ahead by"],
+        *([name, *values, ", ".join(f"{each:.1f}×" for each in ahead)] for name, values, ahead in rows),
+    )
+    if options.chart:
+        options.chart.write_text(chart.svg({re.sub(", (s|ms|kB)$", "", name): ahead for name, _, ahead in rows}))

@@ -9,11 +9,14 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
+import urllib.request
 from itertools import pairwise
 from pathlib import Path
 
 import aiohttp
 from aiohttp import web
+from pymongo import MongoClient
 
 from benchmarks.fiko import Fiko
 from benchmarks.scenarios import median_ms
@@ -57,6 +60,20 @@ async def fiko_ms(fiko, node):
     return await median_ms(run, RUNS) / STEPS
 
 
+def floor_ms(uri, url):
+    """The least that a step costs if a crash is never to repeat its call: a journaled claim, the call, its result."""
+    spent = []
+    with MongoClient(uri, journal=True) as client:
+        steps = client.floor.steps
+        for _ in range(STEPS * RUNS):
+            began = time.perf_counter()
+            claim = steps.insert_one({"status": "running"}).inserted_id
+            with urllib.request.urlopen(url) as answer:
+                steps.update_one({"_id": claim}, {"$set": {"output": answer.read()}})
+            spent.append(time.perf_counter() - began)
+    return statistics.median(spent) * 1000
+
+
 class OnSharedMongo(Fiko):
     def __init__(self, folder, http, settings):
         super().__init__(folder, http, f"http://127.0.0.1:{free_port()}")
@@ -92,6 +109,9 @@ async def measure(folder, uri, http):
             fiko.stop()
         ours, theirs = map(statistics.median, zip(*rounds, strict=True))
         print(f"| {name} | {ours:.2f} | {theirs:.2f} | {theirs / ours:.1f}× |")
+    print(
+        f"\nTwo journaled writes and the call, with no framework: {await asyncio.to_thread(floor_ms, uri, url):.2f} ms"
+    )
     site.close()
 
 
