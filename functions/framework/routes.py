@@ -7,6 +7,7 @@ other name in its path. The types of `body` and `query` are the request's models
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Annotated, Any, Generic, TypeVar, get_args, get_origin
 
 from pydantic import WithJsonSchema
@@ -44,28 +45,28 @@ class Route:
     statuses: tuple[int, ...]
     audit: str | None
 
-    @property
+    @cached_property
     def wants(self) -> dict[str, Any]:
         return self.handler.__annotations__
 
-    @property
+    @cached_property
     def path_names(self) -> list[str]:
         return re.findall(r"{(\w+)}", self.path)
 
-    @property
+    @cached_property
     def body(self) -> type[Input] | None:
         model: type[Input] | None = get_args(self.wants["body"])[0] if self.is_unparsed else self.wants.get("body")
         return model
 
-    @property
+    @cached_property
     def is_unparsed(self) -> bool:
         return get_origin(self.wants.get("body")) is Unparsed
 
-    @property
+    @cached_property
     def query(self) -> type[Input] | None:
         return self.wants.get("query")
 
-    @property
+    @cached_property
     def returns(self) -> Any:
         returned = self.wants["return"]
         return get_args(returned)[0] if get_origin(returned) is Response else returned

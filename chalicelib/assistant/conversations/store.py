@@ -30,7 +30,8 @@ _STANDING: Document = {"replacedBy": None}
 # What started a tick is only for the model to read.
 _VISIBLE = _STANDING | {"isTick": None}
 _LAST_USED = [("updatedAt", -1), ("_id", -1)]
-_SUMMARY = {"title": 1, "sessionId": 1, "agentId": 1, "resetAt": 1, "createdAt": 1, "updatedAt": 1, "turn.id": 1}
+# All of `turn`, since MongoDB is slower to pick out a dotted field.
+_SUMMARY = {"title": 1, "sessionId": 1, "agentId": 1, "resetAt": 1, "createdAt": 1, "updatedAt": 1, "turn": 1}
 _SHOWN = {
     "role": 1,
     "content": 1,
