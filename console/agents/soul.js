@@ -18,9 +18,9 @@ export const SOUL = {
 };
 
 /** @param {Schemas["Abilities"]} abilities */
-export async function grantable(abilities) {
+export async function grantable(abilities, forVisitors = false) {
   const [tools, skills, documents] = await Promise.all([
-    everything((query) => call("GET /api/tools", { query })),
+    everything((query) => call("GET /api/tools", { query: { ...query, forVisitors } })),
     everything((query) => call("GET /api/skills", { query })),
     everything((query) => call("GET /api/knowledge", { query })),
   ]);

@@ -74,7 +74,7 @@ function summary({ id, tools, knowledge, limits }, options) {
  * @param {Schemas["Abilities"]} abilities
  */
 export async function channelsTab(agent, abilities) {
-  const options = await grantable(abilities);
+  const options = await grantable(abilities, true);
 
   /** @param {Schemas["Channel"]} [channel] */
   async function edit(channel) {

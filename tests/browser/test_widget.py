@@ -224,6 +224,7 @@ def test_the_channels_tab(console, me):
     expect(page.get_by_label("Sites")).to_have_attribute("aria-invalid", "true")
     page.get_by_label("Sites").fill("https://shop.example")
     page.get_by_role("checkbox", name="calc.eval").check()
+    expect(page.get_by_role("checkbox", name="memory.")).to_have_count(0)
     console.button("Create").click()
     expect(page.locator("pre").first).to_contain_text(f'<script src="{console.url}/widget.js"')
     console.button("Edit").click()

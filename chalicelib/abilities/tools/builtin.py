@@ -41,8 +41,8 @@ class Builtin:
     is_present: Callable[[], bool]
     # It exists only for an agent whose type has it.
     for_agents: bool
-    # It reaches a person's own records, so a visitor never has it.
-    is_personal: bool
+    # False if it reaches a person's own records, or the server itself.
+    for_visitors: bool
 
     @property
     def description(self) -> str:
@@ -94,7 +94,7 @@ def builtin(
     seconds: float = 10,
     is_present: Callable[[], bool] = lambda: True,
     for_agents: bool = False,
-    is_personal: bool = False,
+    for_visitors: bool = True,
 ) -> Callable[[Function], Function]:
     """`changes` marks a tool that has an effect. A parameter named `call` gets the `Call`; the rest are its input."""
 
@@ -110,7 +110,7 @@ def builtin(
             seconds,
             is_present,
             for_agents,
-            is_personal or for_agents,
+            for_visitors and not for_agents,
         )
         return function
 

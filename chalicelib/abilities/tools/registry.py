@@ -81,5 +81,5 @@ def of(caller: Caller, snapshot: Snapshot | None = None) -> Registry:
         for tool in more(caller, now):
             mine.setdefault(tool.name, tool)
     if caller.origin == "visitor":
-        mine = {name: tool for name, tool in mine.items() if not tool.is_personal}
+        mine = {name: tool for name, tool in mine.items() if tool.for_visitors}
     return Registry(caller, permissions.policy_of(caller.user_id, now), mine)

@@ -97,6 +97,7 @@ class ToolQuery(Filtered):
     status: Status | None = None
     kind: Kind | None = None
     risk: Risk | None = None
+    for_visitors: bool = Field(False, description="Only those that a channel's visitors could run.")
 
 
 class StatusChange(Definition):

@@ -29,7 +29,11 @@ _NAME_TAKEN = "a tool of that name exists already"
 
 def search(caller: Caller, query: ToolQuery) -> Page[ToolView]:
     tools, wanted = registry.of(caller), query.model_dump(include={"status", "kind", "risk"}, exclude_none=True)
-    views = (_view(tools, tool) for _, tool in sorted(tools.tools.items()))
+    views = (
+        _view(tools, tool)
+        for _, tool in sorted(tools.tools.items())
+        if not query.for_visitors or (tool.for_visitors and tool.is_executable)
+    )
     return page_of(
         [
             view

@@ -46,7 +46,7 @@ class Tool(ABC):
     # Whether a call may have an effect, rather than only read.
     changes: bool
     is_executable = True
-    for_agents = is_personal = False
+    for_agents, for_visitors = False, True
 
     @property
     @abstractmethod
@@ -105,7 +105,7 @@ class BuiltinTool(Tool):
         self.seconds, self.changes = builtin.seconds, builtin.changes
         self.retry = {"maxAttempts": 1, "backoffMs": 0}
         self._builtin, self.for_agents = builtin, builtin.for_agents
-        self.is_personal = builtin.is_personal
+        self.for_visitors = builtin.for_visitors
 
     @cached_property
     def facts(self) -> ToolFacts:

@@ -42,6 +42,13 @@ class Limit:
 
     def _refusal(self, counter: Document) -> RateLimited:
         wait = max(1, math.ceil((counter["resetAt"] - clock.now()).total_seconds()))
-        error = RateLimited(f"Too many {self.what}. Try again in {wait} seconds.")
+        error = RateLimited(f"Too many {self.what}. Try again in {_in_words(wait)}.")
         error.headers["Retry-After"] = str(wait)
         return error
+
+
+def _in_words(seconds: int) -> str:
+    """Rounded up, so that whoever waits that long is let in."""
+    unit, size = ("hour", 3600) if seconds >= 7200 else ("minute", 60) if seconds >= 60 else ("second", 1)
+    count = math.ceil(seconds / size)
+    return f"{count} {unit}{'' if count == 1 else 's'}"

@@ -85,6 +85,7 @@ def _outputs(process: subprocess.Popen[bytes]) -> tuple[bytearray, bytearray]:
     changes=True,
     seconds=25,
     is_present=_is_enabled,
+    for_visitors=False,
 )
 def execute(call: Call, command: str, args: list[str] | None = None) -> Finished:
     """Run an allowed program with arguments, without a shell."""

@@ -48,14 +48,14 @@ def _remembers() -> bool:
     return config().memory_enabled
 
 
-@builtin("memory.search", "Search memory", ui="table", is_present=_remembers, is_personal=True)
+@builtin("memory.search", "Search memory", ui="table", is_present=_remembers, for_visitors=False)
 def search_memory(query: Asked, call: Call) -> Notes:
     """Search what you remember about the user."""
     found = finding.search(call.caller, Search.model_validate({"query": query, "minScore": 0.2}))["items"]
     return {"items": [{"id": each["id"], "content": each["content"]} for each in found]}
 
 
-@builtin("memory.save", "Remember", ui="table", changes=True, is_present=_remembers, is_personal=True)
+@builtin("memory.save", "Remember", ui="table", changes=True, is_present=_remembers, for_visitors=False)
 def save_memory(content: Content, call: Call) -> SavedNote:
     """Remember a fact when the user asks you to."""
     saved = memories.save(call.caller, NewMemory(content=content), said_at=call.asked_at or clock.now())
@@ -70,7 +70,7 @@ def save_memory(content: Content, call: Call) -> SavedNote:
     risk="medium",
     changes=True,
     is_present=_remembers,
-    is_personal=True,
+    for_visitors=False,
 )
 def forget_memory(id: str, call: Call) -> Note:
     """Delete one memory, by the id that memory.search gave."""
