@@ -1,7 +1,9 @@
 """From a visitor's ticket to an ordinary turn, which runs as the agent's owner. It knows no wire."""
 
+import logging
 import math
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 from pydantic import Field
 from typing_extensions import TypedDict
@@ -10,6 +12,7 @@ from chalicelib.assistant.agents import store as agents
 from chalicelib.assistant.agents.acting import ALL
 from chalicelib.assistant.conversations import service as conversations
 from chalicelib.assistant.conversations.schemas import Message, MessagesQuery
+from chalicelib.assistant.turns import audience
 from chalicelib.assistant.turns import service as turns
 from chalicelib.assistant.turns.schemas import Following, SocketMessage
 from chalicelib.channels.bindings import service as bindings
@@ -19,10 +22,13 @@ from chalicelib.channels.leads import store as lead_records
 from chalicelib.channels.tickets import Ticket
 from chalicelib.core import clock
 from chalicelib.core.caller import Caller
-from chalicelib.core.errors import NotFound, TooLarge, Unauthorized
+from chalicelib.core.errors import Conflict, FikoError, NotFound, TooLarge, Unauthorized
 from chalicelib.core.wire import Document
+from chalicelib.system import failures
 from chalicelib.system.frames import Listener
 from chalicelib.system.limits.service import Limit
+
+log = logging.getLogger("fiko")
 
 MAX_TEXT = 4000
 _DAY = 86400
@@ -36,6 +42,19 @@ class VisitorsMessage(Following):
 class History(TypedDict):
     messages: list[Document]
     nextCursor: str | None
+
+
+@contextmanager
+def discreetly() -> Iterator[None]:
+    """Around all that a transport does for a visitor. The cause of a fault of Fiko's own goes only to the log."""
+    try:
+        yield
+    except Exception as error:
+        cause = failures.explain(error)
+        if cause.status < 500:
+            raise cause from None
+        log.warning("A visitor got no answer: %s", cause)
+        raise FikoError.from_detail({**cause.detail(), "message": audience.APOLOGY}) from None
 
 
 def welcome(ticket: Ticket) -> tuple[Caller, Document, Document]:
@@ -80,7 +99,11 @@ def say(ticket: Ticket, said: VisitorsMessage, listener: Listener) -> None:
             limit.spend(subject)
         thread = leads.begin_thread(ticket, channel["transport"], agent["name"])
         message = SocketMessage(text=said.text, blocks=said.blocks, detach=said.detach)
-        turns.start(visitor, thread, message, listener)
+        try:
+            turns.start(visitor, thread, message, listener)
+        except Conflict:
+            welcome(ticket)  # A merge or an archiving may have come in between.
+            raise
         refunds.pop_all()
 
 

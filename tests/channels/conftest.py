@@ -7,6 +7,7 @@ from tests.support.client import Client
 @pytest.fixture(scope="module")
 def fiko(make_shared_fiko, site):
     settings = {"FIKO_USERS_ENABLED": "true", "OLLAMA_MAX_CONCURRENT": 50, "TOOL_HTTP_ALLOW_HOSTS": site.address}
+    settings |= {"TOOL_EXEC_ENABLED": "true", "TOOL_EXEC_ALLOW": "true"}
     fiko = make_shared_fiko(**settings).start()
     fiko.founder = Client.registered(fiko)
     return fiko

@@ -1,4 +1,5 @@
 import json
+import re
 import time
 from datetime import UTC, datetime
 
@@ -63,7 +64,11 @@ def test_a_token_is_good_for_nothing_else(fiko, me, channel):
     for path in ("/api/conversations", "/api/leads", channel.path):
         assert Client.bearing(fiko, token).get(path).status_code == 401
     with channel.visit(token) as socket:
-        for kind in ("workflow.subscribe", "voice.start", "tts.mode", "conversation.regenerate"):
+        socket.send("?")
+        every = set(error_of(socket)["message"].partition("one of ")[2].split(", "))
+        theirs = {"channel.open", "channel.history", "text.message", "conversation.subscribe", "conversation.cancel"}
+        assert every > theirs | {"tts.mode"}
+        for kind in every - theirs - {"ping"}:
             socket.send(kind)
             assert error_of(socket)["code"] == "permission_denied"
         for kind in ("text.message", "conversation.subscribe", "conversation.cancel", "channel.history"):
@@ -131,6 +136,17 @@ def test_tools_that_a_channel_cannot_list(me, channel, tool):
     assert faults(me.put(channel.path, json={"tools": [tool]})) == ["tools[0]"]
 
 
+def test_what_no_permission_opens_to_visitors_is_not_offered_either(fiko):
+    def names(query):
+        return {each["name"] for each in owner.ok("GET", f"/api/tools?limit=100&{query}")["items"]}
+
+    owner = fiko.founder
+    owner.grant("read", "write", "execute", "system", allowHighRisk=True, allowCritical=True)
+    never = names("") - names("forVisitors=true")
+    assert never == {"memory.search", "memory.save", "memory.forget", "sys.exec"}
+    assert len(faults(owner.put(Channel(owner).path, json={"tools": ["fs.list", *never]}))) == 4
+
+
 def test_the_concierge_takes_no_channel(me):
     new = {"transport": "web", "origins": [ORIGIN]}
     assert refusal(me.post("/api/agents/concierge/channels", json=new)) == (409, "conflict")
@@ -143,6 +159,13 @@ def test_a_failure_tells_a_visitor_nothing_of_the_inside(channel, ollama):
     assert channel.opened(token)["messages"][0]["failed"]
 
 
+def test_nor_does_a_fault_before_the_turn(fiko, channel):
+    with channel.visit() as socket:
+        fiko.db.conversations.update_one({"_id": socket.turn(None, "one")[0]["conversationId"]}, {"$set": {"seq": "x"}})
+        socket.send("text.message", text="two")
+        assert error_of(socket) == {"code": "internal", "message": "There is no reply just now."}
+
+
 @pytest.mark.parametrize("limit", ["visitorPerMinute", "visitorPerDay", "channelPerDay"])
 def test_limits(me, limit):
     channel = Channel(me, limits={"channelPerDay": 3, limit: 2})
@@ -152,7 +175,11 @@ def test_limits(me, limit):
         assert all(first.turn(None, text).text for text in ("x" * 4000, "two"))
         for _ in range(3):
             first.send("text.message", text="three")
-            assert error_of(first)["code"] == "rate_limited"
+            error = error_of(first)
+            assert error["code"] == "rate_limited"
+        assert re.search(
+            r"in (\d\d? seconds|1 minute)\.$" if "Minute" in limit else r"in 24 hours\.$", error["message"]
+        )
         second.send("text.message", text="hello")
         assert second.until("error" if limit == "channelPerDay" else "conversation.state")
 
@@ -191,6 +218,33 @@ def test_it_pauses_when_the_owner_leaves(fiko, me, ollama):
     assert channel.handshake(token) == 401 and "left" in me.ok("GET", channel.path)["channel"]["paused"]
     assert me.ok("PUT", channel.path, {"enabled": True})["channel"]["paused"] is None
     assert channel.handshake(token) == 101
+
+
+def test_deleting_the_team_ends_a_visit_and_leaves_nothing(fiko, me, ollama):
+    channel, team, text = Channel(me), me.team, ollama.script("One", Hold())
+    stranger, known = channel.token(), channel.token(externalId="ali")
+    channel.say(stranger, "the past")
+    channel.opened(known, stranger)
+    with channel.visit(known) as socket:
+        socket.send("text.message", text=text, detach=True)
+        socket.until("assistant.text.delta")
+        me.ok("DELETE", f"/api/teams/{team}")
+        assert socket.is_closed_soon() and ollama.call_for(text).hung_up.wait(5)
+    assert channel.handshake(known) == 401
+    kept = ("channels", "leads", "lead_merges", "conversations", "messages")
+    assert eventually(lambda: not any(fiko.db[name].find_one({"teamId": team}) for name in kept))
+
+
+def test_a_visitor_gets_only_the_agents_own_skills(me, ollama):
+    def skill(name):
+        new = {"name": name, "description": "Greet walruses", "executorType": "llm", "status": "active"}
+        return me.ok("POST", "/api/skills", new | {"executorConfig": {"prompt": f"The word is {name}."}})["skill"]["id"]
+
+    skill("private")
+    channel = Channel(me, {"skills": [skill("attached")]})
+    channel.say(channel.token(), "Greet walruses")
+    sent = json.dumps(ollama.call_for("Greet walruses").body)
+    assert "word is attached" in sent and "private" not in sent
 
 
 def test_a_reply_can_be_followed_again_and_stopped(channel, ollama):

@@ -143,3 +143,35 @@ def test_a_new_lead_is_announced_once_without_its_words(me, channel, site):
     [delivery] = eventually(lambda: [each for each in site.requests if each.target == "/leads"])
     assert delivery.json["data"]["leadId"] == me.ok("GET", "/api/leads")["items"][0]["id"]
     assert b"ali@" not in delivery.body
+
+
+def test_ids_that_differ_only_in_spaces_are_different_people(me, channel):
+    channel.say(channel.token(externalId="ali"), "private")
+    assert [channel.asked(channel.token(externalId=each)) for each in ("ali ", "\N{NO-BREAK SPACE}ali")] == [[], []]
+    assert [me.post(f"{channel.path}/tokens", json={"externalId": each}).status_code for each in ("", " ")] == [400] * 2
+
+
+def test_deleting_an_agent_takes_the_leads_that_only_it_had(fiko, me, channel):
+    other, strangers = Channel(me), [channel.token() for _ in range(3)]
+    for stranger in strangers:
+        channel.say(stranger, "the past")
+    for name, stranger in zip(("ali", "veli"), strangers, strict=False):
+        channel.opened(channel.token(externalId=name), stranger)
+    elsewhere = other.token()
+    other.say(elsewhere, "elsewhere")
+    other.opened(other.token(externalId="veli"), elsewhere)
+    name = me.ok("GET", f"/api/agents/{channel.agent}")["agent"]["name"]
+    me.ok("DELETE", f"/api/agents/{channel.agent}?confirm={name}")
+    assert written(me) == {"veli": ["elsewhere"]}
+    assert [fiko.db[each].count_documents({"teamId": me.team}) for each in ("leads", "lead_merges")] == [2, 1]
+
+
+def test_deleting_a_stranger_takes_their_words_out_of_the_prompts_of_an_undone_merge(me):
+    channel = Channel(me, {"recordPrompts": True})
+    stranger, known = channel.token(), channel.token(externalId="ali")
+    channel.say(stranger, "the past")
+    channel.opened(known, stranger)
+    channel.say(known, "later")
+    merge = me.ok("POST", f"/api/leads/merges/{merges(me)[0]['id']}/undo")["merge"]
+    me.ok("DELETE", f"/api/leads/{merge['fromLeadId']}")
+    assert "the past" not in json.dumps(me.ok("GET", f"/api/agents/{channel.agent}/prompts"))

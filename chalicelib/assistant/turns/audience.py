@@ -6,6 +6,9 @@ from chalicelib.core.wire import Document
 from chalicelib.system import frames
 from chalicelib.system.frames import Listener, Payload
 
+# In place of an error's own words, which may name a host, a model or the team's plan.
+APOLOGY = "There is no reply just now."
+
 # A white list, so that an event or field that is added later stays inside.
 _ENDING = ("messageId", "status", "content", "contentInDeltas")
 _PUBLIC = {
@@ -29,5 +32,4 @@ def send(listener: Listener, kind: str, payload: Payload) -> bool:
     if kind not in _PUBLIC:
         return True
     shown: Document = {name: payload[name] for name in _PUBLIC[kind] if name in payload}
-    # The real one may name a host, a model or the team's plan.
-    return frames.send(listener, kind, shown | ({"message": "There is no reply just now."} if kind == "error" else {}))
+    return frames.send(listener, kind, shown | ({"message": APOLOGY} if kind == "error" else {}))

@@ -115,6 +115,8 @@ def _last_exchange(caller: Caller, conversation_id: str) -> replacing.LastExchan
 
 def _require_idle(caller: Caller, conversation_id: str) -> Document:
     conversation = conversations.require(caller, conversation_id)
+    if conversation.get("isSealed"):
+        raise Conflict("This conversation goes on in another.")
     if "turn" in conversation and not queueing.fail_if_abandoned(conversation):
         raise Conflict("A reply is still being written in this conversation. Wait for it, or cancel it.")
     return conversation

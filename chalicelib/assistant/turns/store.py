@@ -2,6 +2,7 @@
 
 Its id is the id of the reply. `aliveAt` is its lease; `boundTo` is the socket whose closing cancels it.
 A regeneration has `again`, and its `messageId` is that of a message stored before.
+A conversation that `isSealed` takes no turn.
 """
 
 from collections.abc import Iterable
@@ -27,15 +28,15 @@ def begin(
 
     None if it is not idle, not the caller's, or has had a turn or a reset since it was `as_read`.
     """
-    now = clock.now()
+    now, seq = clock.now(), {"$add": ["$seq", 2]}
     change = {
-        "turn": {"$literal": _begun(turn)},
+        "turn": {"$mergeObjects": [{"$literal": _begun(turn)}, {"seq": seq}]},
         "title": {"$ifNull": ["$title", {"$literal": title}]},
-        "seq": {"$add": ["$seq", 2]},
+        "seq": seq,
         # A tick may turn out to have nothing to say, and must then leave no trace.
         "updatedAt": "$updatedAt" if "tick" in turn else now,
     }
-    idle = caller.speaker | {"_id": conversation_id, "turn": {"$exists": False}}
+    idle = caller.speaker | {"_id": conversation_id, "turn": {"$exists": False}, "isSealed": None}
     if as_read:
         idle |= {"seq": as_read["seq"], "line": as_read.get("line")}
     return CONVERSATIONS.table.find_one_and_update(idle, [{"$set": change}], return_document=ReturnDocument.AFTER)
@@ -86,10 +87,12 @@ def clear_failure(conversation: Document) -> None:
 
 
 def claim(conversation_id: str, turn_id: str) -> Document | None:
-    return CONVERSATIONS.table.find_one_and_update(
+    """With the `seq` that the turn began at, since later places may have been taken while it waited."""
+    found = CONVERSATIONS.table.find_one_and_update(
         {"_id": conversation_id, "turn.id": turn_id, "turn.claimed": False},
         {"$set": {"turn.claimed": True, "turn.aliveAt": clock.now()}},
     )
+    return found and found | {"seq": found["turn"].get("seq", found["seq"])}
 
 
 def signals(conversation: Document) -> Document | None:

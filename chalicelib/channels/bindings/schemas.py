@@ -77,7 +77,8 @@ class OneChannel(TypedDict):
 
 
 class NewToken(Input):
-    external_id: Annotated[str, trimmed(1, 200)] | None = Field(
+    # Never trimmed: on a site where "ali" and "ali " are two people, one would read the other's chat.
+    external_id: Annotated[str, Field(max_length=200, pattern=r"\S")] | None = Field(
         None, description="Your own id for a person whom you have signed in. Without it the visitor is anonymous."
     )
     ttl_seconds: int = Field(USUAL_TTL_SECONDS, ge=1, le=LONGEST_TTL_SECONDS)

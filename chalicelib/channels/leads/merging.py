@@ -72,18 +72,22 @@ def sweep() -> None:
 def _finish_merging(record: Document) -> None:
     store.set_merged_into(record["fromLeadId"], record["toLeadId"])
     if record["threads"] is None:
-        record["threads"] = [_plan(record, thread) for thread in _quiet_threads(record)]
+        threads = store.threads(record["teamId"], record["fromLeadId"])
+        sealed = list(filter(None, (_seal(record, thread) for thread in threads)))
+        if len(sealed) < len(threads):
+            return  # A reply has not stopped yet. The sweep comes back to it.
+        record["threads"] = [_plan(record, thread) for thread in sealed]
         store.change_merge(record, {}, {"threads": record["threads"]})
     moved = sum(_move(record, thread, is_back=False) for thread in record["threads"])
     store.change_merge(record, {}, {"state": "merged", "messages": moved}, is_done=True)
     _tell(record, "lead.merged")
 
 
-def _quiet_threads(record: Document) -> list[Document]:
-    for thread in store.threads(record["teamId"], record["fromLeadId"]):
-        connections.close_unwelcome_guests(thread["agentId"], {"lead": record["fromLeadId"]})
-        _stop(record["teamId"], record["fromLeadId"], thread["_id"])
-    return store.threads(record["teamId"], record["fromLeadId"])
+def _seal(record: Document, thread: Document) -> Document | None:
+    """What was written in it after its messages had left would be out of everybody's sight."""
+    connections.close_unwelcome_guests(thread["agentId"], {"lead": record["fromLeadId"]})
+    _stop(record["teamId"], record["fromLeadId"], thread["_id"])
+    return store.seal(thread["_id"])
 
 
 def _plan(record: Document, thread: Document) -> Document:
@@ -101,6 +105,7 @@ def _finish_undoing(record: Document) -> Document:
         _stop(record["teamId"], record["toLeadId"], thread["to"])
         _move(record, thread, is_back=True)
         store.drop_summary(thread["to"])
+        store.unseal(thread["from"])
     store.set_merged_into(record["fromLeadId"], None)
     undone = store.change_merge(record, {}, {"state": "undone"}, is_done=True)
     _tell(record, "lead.merge_undone")

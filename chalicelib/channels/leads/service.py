@@ -1,5 +1,8 @@
+from itertools import islice
 from typing import TYPE_CHECKING, cast
 
+from chalicelib.assistant.agents import records
+from chalicelib.assistant.agents.schemas import AgentDeleted
 from chalicelib.assistant.conversations import service as conversations
 from chalicelib.assistant.conversations import store as threads
 from chalicelib.assistant.conversations.schemas import Messages, MessagesQuery
@@ -9,6 +12,7 @@ from chalicelib.core.caller import Caller
 from chalicelib.core.errors import NotFound
 from chalicelib.core.paging import Page, Paging, page
 from chalicelib.core.wire import Document
+from chalicelib.system import events
 from chalicelib.system.notifications import service as notifications
 
 if TYPE_CHECKING:
@@ -61,7 +65,19 @@ def delete(caller: Caller, lead_id: str) -> None:
         if merge["state"] != "undone":
             _erase(caller.team_id, merge["fromLeadId"])
         store.delete_merge(merge)
+    undone = store.find_merge_of(caller.team_id, lead_id)
+    for thread in (undone and undone["threads"]) or ():
+        # While the merge stood, the known person's prompts held this one's words.
+        records.delete_prompts(caller.team_id, thread["to"])
     _erase(caller.team_id, lead["_id"])
+
+
+@events.on(AgentDeleted)
+def _go_with_the_agent(event: AgentDeleted) -> None:
+    """A stranger writes in one channel only, so their merge concerns no other agent."""
+    going = iter(store.only_with(event.team_id, event.agent_id))
+    while some := list(islice(going, 10_000)):
+        store.delete_with_merges(event.team_id, some)
 
 
 def _erase(team_id: str, lead_id: str) -> None:

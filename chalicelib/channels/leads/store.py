@@ -59,8 +59,23 @@ def delete(lead_id: str) -> None:
     LEADS.durable.delete_one({"_id": lead_id})
 
 
+def delete_with_merges(team_id: str, lead_ids: list[str]) -> None:
+    MERGES.table.delete_many({"_id": {"$in": list(map(merge_id, lead_ids))}, "teamId": team_id})
+    LEADS.durable.delete_many({"_id": {"$in": lead_ids}, "teamId": team_id})
+
+
 def threads(team_id: str, lead_id: str) -> list[Document]:
     return list(CONVERSATIONS.table.find({"teamId": team_id, "userId": lead_id}))
+
+
+def only_with(team_id: str, agent_id: str) -> Iterable[str]:
+    """The leads who have written to this agent, and to no other."""
+    stages: list[Document] = [
+        {"$match": {"teamId": team_id, "channelId": {"$exists": True}}},
+        {"$group": {"_id": "$userId", "agents": {"$addToSet": "$agentId"}}},
+        {"$match": {"agents": [agent_id]}},
+    ]
+    return (each["_id"] for each in CONVERSATIONS.table.aggregate(stages))
 
 
 def add_merge(merge: Document) -> bool:
@@ -105,6 +120,16 @@ def unfinished_merges(seconds: float) -> list[Document]:
 
 def delete_merge(merge: Document) -> None:
     MERGES.table.delete_one({"_id": merge["_id"]})
+
+
+def seal(conversation_id: str) -> Document | None:
+    """No turn begins in it from now on. None if one is running."""
+    idle = {"_id": conversation_id, "turn": {"$exists": False}}
+    return CONVERSATIONS.table.find_one_and_update(idle, {"$set": {"isSealed": True}})
+
+
+def unseal(conversation_id: str) -> None:
+    CONVERSATIONS.table.update_one({"_id": conversation_id}, {"$unset": {"isSealed": ""}})
 
 
 def reserve(conversation_id: str, places: int) -> int:

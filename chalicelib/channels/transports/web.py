@@ -20,7 +20,7 @@ from chalicelib.system import frames
 from chalicelib.system.frames import Listener
 from chalicelib.system.limits.service import Limit
 
-_FRAMES = Limit("requests from this visitor", 120, 60)
+_FRAMES = Limit("requests to this chat", 120, 60)
 _PAGE = 30
 _ROOM = MAX_SOCKET_BYTES - 4096
 
@@ -55,6 +55,7 @@ def _is_allowed(origin: str | None, channel: Document) -> bool:
 VISITOR = Guest(tickets.PURPOSE, _admit, _caller, lambda claims: _FRAMES.spend(claims["lead"]))
 
 
+@bridge.discreetly()
 def open_thread(claims: Document, sender: Listener, opening: Opening) -> None:
     """The one exchange in which a browser shows both who it is and who it was."""
     ticket = Ticket.of(claims)
@@ -66,15 +67,18 @@ def open_thread(claims: Document, sender: Listener, opening: Opening) -> None:
     frames.send(listener, "channel.opened", about | _page(visitor, listener, None))
 
 
+@bridge.discreetly()
 def older(visitor: Caller, sender: Listener, asked: Older) -> None:
     listener = _listener(visitor, sender)
     frames.send(listener, "channel.history", _page(visitor, listener, asked.cursor))
 
 
+@bridge.discreetly()
 def say(visitor: Caller, claims: Document, sender: Listener, said: bridge.VisitorsMessage) -> None:
     bridge.say(Ticket.of(claims), said, _listener(visitor, sender))
 
 
+@bridge.discreetly()
 def follow(visitor: Caller, sender: Listener, how: Following | None) -> None:
     """With no way of following, it stops the reply."""
     listener = _listener(visitor, sender)
