@@ -5,6 +5,7 @@ following any link, so one that is swapped in meanwhile leads nowhere.
 """
 
 import fcntl
+import io
 import os
 import posixpath
 import shutil
@@ -14,7 +15,7 @@ from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 from chalicelib.adapters.storage import MAX_DEPTH, Entry, Kind, Missing, StorageError, key_of
 from chalicelib.core import pulse
@@ -98,7 +99,21 @@ class FolderStorage:
                 raise StorageError(f"{key!r} has {size} bytes, and the limit is {limit}.")
             return file.read(size)
 
+    def download(self, key: str, target: IO[bytes]) -> None:
+        parts = self._resolve(key := key_of(key)) or (".",)
+        with self._folder(key, parts[:-1]) as folder:
+            file = _open(folder, parts[-1], key)
+        # Outside the block, so that the target's troubles are not blamed on the key.
+        with file:
+            shutil.copyfileobj(file, target)
+
     def write(self, key: str, data: bytes, *, append: bool = False) -> Entry:
+        return self._write(key, io.BytesIO(data), append=append)
+
+    def upload(self, key: str, source: IO[bytes]) -> None:
+        self._write(key, source, append=False)
+
+    def _write(self, key: str, source: IO[bytes], *, append: bool) -> Entry:
         parts = self._resolve(key := key_of(key)) or (".",)
         if len(parts) > MAX_DEPTH:
             raise StorageError(f"A path may be {MAX_DEPTH} deep.")
@@ -115,7 +130,7 @@ class FolderStorage:
                         os.fchmod(new.fileno(), os.fstat(old.fileno()).st_mode & 0o777)
                         if append:
                             shutil.copyfileobj(old, new)
-                    new.write(data)
+                    shutil.copyfileobj(source, new)
                     new.flush()
                     os.fsync(new.fileno())
                 os.replace(_DRAFT, parts[-1], src_dir_fd=folder, dst_dir_fd=folder)

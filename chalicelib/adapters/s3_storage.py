@@ -2,10 +2,11 @@
 
 import posixpath
 import random
+import shutil
 import time
 from collections.abc import Generator, Iterator
 from datetime import timedelta
-from typing import Any
+from typing import IO, Any
 
 from chalicelib.adapters import aws
 from chalicelib.adapters.storage import MAX_DEPTH, MAX_KEY, Entry, Missing, StorageError, key_of
@@ -32,13 +33,23 @@ class S3Storage:
     def read(self, key: str, limit: int) -> bytes:
         key = key_of(key)
         with aws.calling("S3"):
-            found = self._get(key)
-            if found is None:
-                raise _not_a_file(key) if self._is_folder(key) else _missing(key)
+            found = self._require(key)
             with found["Body"]:
                 if (size := found["ContentLength"]) > limit:
                     raise StorageError(f"{key!r} has {size} bytes, and the limit is {limit}.")
                 return bytes(found["Body"].read())
+
+    def download(self, key: str, target: IO[bytes]) -> None:
+        with aws.calling("S3"):
+            body = self._require(key_of(key))["Body"]
+            with body:
+                shutil.copyfileobj(body, target)
+
+    def upload(self, key: str, source: IO[bytes]) -> None:
+        key = key_of(key)
+        with aws.calling("S3"):
+            self._check_place(key)
+            _s3().put_object(**self._object(key), Body=source)
 
     def write(self, key: str, data: bytes, *, append: bool = False) -> Entry:
         key = key_of(key)
@@ -130,6 +141,11 @@ class S3Storage:
 
     def _get(self, key: str) -> Document | None:
         return self._unless_absent(_s3().get_object, key)
+
+    def _require(self, key: str) -> Document:
+        if (found := self._get(key)) is None:
+            raise _not_a_file(key) if self._is_folder(key) else _missing(key)
+        return found
 
     def _unless_absent(self, call: Any, key: str) -> Document | None:
         try:

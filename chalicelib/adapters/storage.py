@@ -5,13 +5,16 @@ from collections.abc import Generator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import IO, Final, Literal, Protocol
 
 from chalicelib.core.caller import FIRST_TEAM
 from chalicelib.core.config import config
 from chalicelib.core.errors import BadRequest, NotAvailable
 
-FILES = "files"
+Area = Literal["knowledge", "uploads", "files"]
+"""A backup walks these."""
+
+FILES: Final = "files"
 """The area that the file tools work in."""
 
 MAX_KEY = 1024
@@ -44,6 +47,12 @@ class Storage(Protocol):
 
     def write(self, key: str, data: bytes, *, append: bool = False) -> Entry:
         """A reader sees all of it or none, and appends at the same moment all land."""
+
+    def download(self, key: str, target: IO[bytes]) -> None:
+        """As `read`, for a file of any size."""
+
+    def upload(self, key: str, source: IO[bytes]) -> None:
+        """As `write`, for a file of any size. The source must be seekable."""
 
     def delete(self, key: str, *, recursive: bool = False) -> None: ...
 
@@ -82,9 +91,9 @@ def has_folders() -> bool:
     return bool(config().tool_fs_root or (config().fiko_data_dir and not config().fiko_bucket))
 
 
-def folder_of(area: str, team_id: str) -> Path:
+def folder_of(area: Area, team_id: str) -> Path:
     """Teams' folders are side by side, so none holds another."""
-    if root := _own_root(area, team_id):
+    if root := own_root(area, team_id):
         return root
     if config().fiko_bucket:
         raise NotAvailable("This team's files are in S3, not in a folder.")
@@ -94,12 +103,12 @@ def folder_of(area: str, team_id: str) -> Path:
     return data / _place(area, team_id)
 
 
-def storage(area: str, team_id: str) -> Storage:
+def storage(area: Area, team_id: str) -> Storage:
     """One team's files in one area, such as `FILES` or "uploads"."""
     from chalicelib.adapters.folder_storage import FolderStorage
     from chalicelib.adapters.s3_storage import S3Storage
 
-    if (bucket := config().fiko_bucket) and not _own_root(area, team_id):
+    if (bucket := config().fiko_bucket) and not own_root(area, team_id):
         return S3Storage(bucket, _place(area, team_id))
     return FolderStorage(folder_of(area, team_id))
 
@@ -109,11 +118,12 @@ def upload_address() -> str | None:
     return storage("uploads", "any").upload_url("any", timedelta(seconds=1)) if config().fiko_bucket else None
 
 
-def _own_root(area: str, team_id: str) -> Path | None:
+def own_root(area: Area, team_id: str) -> Path | None:
+    """A folder of the user's choosing, which is not Fiko's to empty."""
     return config().tool_fs_root if (area, team_id) == (FILES, FIRST_TEAM) else None
 
 
-def _place(area: str, team_id: str) -> str:
+def _place(area: Area, team_id: str) -> str:
     if not (area.isidentifier() and team_id.isidentifier()):
         raise ValueError(f"{area!r} and {team_id!r} must be plain names")
     return f"{area}/{team_id}/"

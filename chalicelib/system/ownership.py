@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from chalicelib.adapters.migrations import META
 from chalicelib.adapters.mongo import COLLECTIONS, Owner
 from chalicelib.core.caller import Caller
 from chalicelib.core.wire import Document
@@ -31,6 +32,13 @@ def erase_team(team_id: str) -> None:
 def transfer(old: Caller, new: Caller) -> int:
     """Gives how many records moved. It may be repeated."""
     personal = [collection for collection in COLLECTIONS.values() if collection.owner is Owner.PERSON]
+    _note_transfer()
     moved = sum(collection.durable.update_many(old.own, {"$set": new.own}).modified_count for collection in personal)
     events.publish(DataAdopted(old.own, new.own))
+    _note_transfer()
     return moved
+
+
+def _note_transfer() -> None:
+    """A backup that sees this change starts again, since it may hold some records as each owner's."""
+    META.table.update_one({"_id": "transfers"}, {"$inc": {"count": 1}}, upsert=True)

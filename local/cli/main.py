@@ -103,6 +103,29 @@ def logout() -> None:
 
 fiko.add_command(admin)
 
+_files_in_localstack = click.option("--localstack", is_flag=True, help="The files are those of `fiko up --localstack`.")
+
+
+@fiko.command()
+@click.argument("file", required=False, type=click.Path(path_type=Path))
+@_files_in_localstack
+def backup(file: Path | None, localstack: bool) -> None:
+    """Write the database, the files and the secret key to a new FILE, or one in that folder. Fiko may be running."""
+    from local.cli import backup
+
+    sys.exit(backup.save(file or Path(), localstack))
+
+
+@fiko.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--replace", is_flag=True, help="Delete the data that is here now, for good.")
+@_files_in_localstack
+def restore(file: Path, replace: bool, localstack: bool) -> None:
+    """Bring back the backup in FILE. Stop Fiko first."""
+    from local.cli import backup
+
+    backup.restore(file, replace, localstack)
+
 
 @fiko.command()
 @click.argument("ids", nargs=-1)

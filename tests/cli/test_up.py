@@ -64,7 +64,8 @@ def test_newer_data_is_refused_untouched(make_fiko):
     fiko = make_fiko()
     fiko.db.meta.insert_one({"_id": "format", "version": 99})
     assert "format 99" in one_line(fiko.run("up"))
-    assert fiko.db.list_collection_names() == ["meta"]
+    assert set(fiko.db.list_collection_names()) - {"system.profile"} == {"meta"}
+    assert list(fiko.db.meta.find()) == [{"_id": "format", "version": 99}]
 
 
 def test_dot_env_is_read_as_people_save_it_and_the_environment_wins(make_fiko):

@@ -66,7 +66,18 @@ def undo(caller: Caller, merge_id: str) -> Merge:
 def sweep() -> None:
     for record in store.unfinished_merges(_ABANDONED_SECONDS):
         if claimed := store.change_merge(record, {"pendingAt": record["pendingAt"]}, {}):
-            (_finish_merging if claimed["state"] == "merging" else _finish_undoing)(claimed)
+            settle(claimed)
+
+
+def settle(record: Document) -> None:
+    """Make the messages and the lead agree with the record. In restored data even a finished one may differ."""
+    if "pendingAt" in record:
+        (_finish_merging if record["state"] == "merging" else _finish_undoing)(record)
+        return
+    is_undone = record["state"] == "undone"
+    for thread in record["threads"]:
+        _move(record, thread, is_back=is_undone)
+    store.set_merged_into(record["fromLeadId"], None if is_undone else record["toLeadId"])
 
 
 def _finish_merging(record: Document) -> None:

@@ -2,7 +2,7 @@ import secrets
 from contextlib import suppress
 from datetime import timedelta
 
-from chalicelib.adapters.storage import Missing, storage
+from chalicelib.adapters.storage import Area, Missing, storage
 from chalicelib.core import clock, crypto
 from chalicelib.core.caller import Caller
 from chalicelib.core.errors import Conflict, NotFound, TooLarge
@@ -15,7 +15,7 @@ from chalicelib.system.files.schemas import MAX_FILE_BYTES, IssuedFile, NewFile
 from chalicelib.system.ownership import TeamErased
 
 UPLOAD_PATH = "/@uploads/"
-_AREA = "uploads"
+_AREA: Area = "uploads"
 _KEPT = timedelta(hours=1)
 _MAX_WAITING = 1000
 

@@ -24,6 +24,10 @@ def check() -> None:
         )
 
 
+def is_bound() -> bool:
+    return META.table.find_one(_RECORD) is not None
+
+
 def bind() -> None:
     """Call before anything is sealed or signed."""
     _bind(crypto.fingerprint())
