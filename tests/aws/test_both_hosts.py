@@ -12,10 +12,13 @@ from local.emulator import lambdas
 from tests.aws.ministack import emulated
 from tests.support import workflows
 from tests.support.agents import Agent
+from tests.support.channels import ORIGIN, Channel
 from tests.support.client import Client, Socket, refusal
 from tests.support.documents import pdf
 from tests.support.scripted_ollama import calls
 from tests.support.server import eventually
+from tests.support.voice import chunk, said, script_engines
+from tests.support.webhooks import Hook
 
 KEY = "a-key-for-the-tests"
 AUTH = {"X-Fiko-Auth": KEY}
@@ -30,13 +33,19 @@ def deploy(fiko, *options, **settings):
 
 
 @pytest.fixture(scope="module")
-def local(make_shared_fiko):
-    return make_shared_fiko(FIKO_API_KEY=KEY).start()
+def settings(site):
+    script_engines(site)
+    return {"FIKO_API_KEY": KEY, "TOOL_HTTP_ALLOW_HOSTS": site.address, "STT_URL": site.url, "TTS_URL": site.url}
 
 
 @pytest.fixture(scope="module")
-def deployed(make_shared_fiko, ministack):
-    fiko = make_shared_fiko(FIKO_API_KEY=KEY, **emulated(ministack.url))
+def local(make_shared_fiko, settings):
+    return make_shared_fiko(**settings).start()
+
+
+@pytest.fixture(scope="module")
+def deployed(make_shared_fiko, settings, ministack):
+    fiko = make_shared_fiko(**settings, **emulated(ministack.url))
     return deploy(fiko, "--subnets", "subnet-1,subnet-2", "--security-groups", "sg-1")
 
 
@@ -46,8 +55,8 @@ def me(request):
         yield client
 
 
-def open_socket(me, headers=AUTH):
-    address = me.ok("GET", "/api/health")["wsUrl"]
+def open_socket(me, headers=AUTH, query=""):
+    address = me.ok("GET", "/api/health")["wsUrl"] + query
     return Socket(connect(address, additional_headers=headers, proxy=None, open_timeout=PATIENCE))
 
 
@@ -92,10 +101,47 @@ def test_learning_in_the_background(me, ollama):
     assert eventually(me.memories, PATIENCE) == ["I live in Ankara."]
 
 
-def test_a_workflow(me):
+def test_a_workflow_and_its_webhook(me, site):
+    hook = Hook(me, site)
     graph = workflows.chain(workflows.text("<{{prev}}>"), workflows.text("{{prev}}!"))
     run = workflows.ended(me, workflows.start(me, workflows.save(me, graph), "hi"), PATIENCE)
     assert (run["status"], run["output"]) == ("succeeded", "<hi>!")
+    assert hook.verified(eventually(lambda: hook.requests, PATIENCE)[0])["data"]["runId"] == run["id"]
+
+
+def test_speaking_and_hearing(me):
+    chat = me.conversation()
+    with open_socket(me) as socket:
+        socket.send("tts.mode", enabled=True)
+        socket.until("tts.mode", PATIENCE)
+        socket.send("voice.start", chat)
+        for seq, piece in enumerate((b"Good ", b"morn", b"ing.")):
+            chunk(socket, chat, piece, seq=seq)
+        socket.send("voice.stop", chat, chunks=3)
+        frames = socket.until("tts.done", PATIENCE)
+    assert frames.one("voice.detected")["text"] == "Good morning."
+    assert said(frames) == ["You said: Good morning."]
+
+
+def test_a_visitor(me):
+    with open_socket(me, {"Origin": ORIGIN}, f"?token={Channel(me).token(externalId='ada')}") as socket:
+        assert socket.turn(None, "Are you open?", PATIENCE).text == "You said: Are you open?"
+    assert [lead["externalId"] for lead in me.ok("GET", "/api/leads")["items"]] == ["ada"]
+
+
+def test_mcp(me):
+    params = {"name": "calc.eval", "arguments": {"expression": "6*7"}}
+    answer = me.ok("POST", "/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
+    assert answer["result"]["structuredContent"]["result"] == 42
+
+
+def test_the_console_finds_its_files(me):
+    stage, path = re.search(r'src="(.*)(/console/[^"]+)"', me.get("/").text).groups()
+    # MiniStack puts a path of its own before the stage's name, and tells no function.
+    assert stage == re.search("(/dev)?$", str(me.base_url).rstrip("/"))[0]
+    script = me.get(path)
+    assert (script.status_code, script.headers["Content-Type"]) == (200, "text/javascript; charset=utf-8")
+    assert "import" in script.text
 
 
 def test_a_file_by_its_upload_address(me):
@@ -121,6 +167,8 @@ def test_an_agent_travels_as_a_zip(me):
 def test_the_work_goes_through_aws_and_no_secret_is_in_the_stack(deployed, ministack):
     with Client(deployed, AUTH) as me:
         assert me.ok("GET", "/api/health")["wsUrl"] == deployed.socket_url
+        [hands] = (each for each in me.ok("GET", "/api/system")["features"] if each["key"] == "hands")
+        assert not hands["configured"] and "only where `fiko up` runs" in hands["hint"]
         run_id = workflows.start(me, workflows.save(me, workflows.chain(workflows.text("a"))))
         file_id = upload(me, "a.txt", b"a")
     states, s3 = ministack.client("stepfunctions"), ministack.client("s3")

@@ -119,7 +119,7 @@ class Client(httpx.Client):
     def _check(self, response):
         if not response.read() or not response.headers["content-type"].startswith("application/json"):
             return
-        if response.request.url.path == "/mcp":
+        if response.request.url.path.endswith("/mcp"):
             return  # JSON-RPC, which OpenAPI does not describe.
         if not _described:
             from app import app  # noqa: F401 (declares the routes)
