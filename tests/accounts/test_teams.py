@@ -250,3 +250,30 @@ def test_following_a_link_sends_it_no_credential(make_fiko):
         make_fiko(FIKO_API_KEY="operators", FIKO_TOKEN="mine").run("login", f"{site.url}/#invite=abc")
         assert site.requests
         assert "operators" not in repr(site.requests) and "mine" not in repr(site.requests)
+
+
+def set_disabled(founder, client, disabled=True):
+    founder.ok("PUT", f"/api/admin/users/{client.user['id']}/status", {"disabled": disabled})
+
+
+def test_a_disabled_owner_does_not_count_as_the_one_who_stays(founder, me, person):
+    team, other = me.team, me.invite(person(), "owner")
+    assert me.ok("GET", "/api/teams")["items"][0]["owners"] == 2
+    set_disabled(founder, other)
+    assert refusal(me.delete(member_path(team, me))) == (409, "conflict")
+    assert refusal(me.put(member_path(team, me), json={"role": "admin"})) == (409, "conflict")
+    me.ok("DELETE", member_path(team, other))
+
+
+def test_a_team_whose_last_owner_is_disabled_gets_another(founder, me, person):
+    team, member, admin = me.team, me.invite(person()), me.invite(person(), "admin")
+
+    def roles():
+        return [each["role"] for each in member.ok("GET", f"/api/teams/{team}/members")["items"]]
+
+    set_disabled(founder, me)
+    assert roles() == ["owner", "member", "owner"]
+    set_disabled(founder, admin)
+    assert roles() == ["owner", "owner", "owner"]
+    member.ok("PUT", "/api/secrets", {"values": {"A": "b"}})
+    assert member.ok("GET", "/api/audit?action=team.role")["items"][0]["actor"] == "system"

@@ -42,6 +42,7 @@ def set_disabled(account: Document, disabled: bool) -> None:
     audit.describe(target=account["username"], detail=f"disabled={disabled}".lower())
     store.change(account["_id"], {"disabled": disabled}, end_sessions=disabled)
     events.publish(AccessEnded([account["_id"]], None) if disabled else AccessChanged([account["_id"]]))
+    teams.keep_managed(account["_id"])
 
 
 def named(username: str) -> Document:

@@ -49,6 +49,10 @@ def find_many(user_ids: list[str]) -> Iterable[Document]:
     return ACCOUNTS.table.find({"_id": {"$in": user_ids}})
 
 
+def disabled_among(user_ids: list[str]) -> list[str]:
+    return [account["_id"] for account in ACCOUNTS.table.find({"_id": {"$in": user_ids}, "disabled": True}, {"_id": 1})]
+
+
 def everybody() -> Iterable[Document]:
     return ACCOUNTS.table.find(sort=[("username", 1)])
 

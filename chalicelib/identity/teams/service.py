@@ -165,9 +165,36 @@ def _change(caller: Caller, team: Document, user_id: str, role: TeamRole | None)
     member = _member(team, user_id)
     if not outranks_or_equals(role_in(team, caller.user_id), member["role"]):
         raise PermissionDenied("Only an owner may change or remove an owner.")
-    if not store.change_member(team["_id"], member, role):
-        raise Conflict("A team must keep an owner. Make somebody else an owner first.")
+    if not store.change_member(team["_id"], member, role, _disabled_owners(team)):
+        raise Conflict("A team must keep an owner whose account is enabled. Make somebody else an owner first.")
+    if member["role"] == "owner":
+        _keep_managed(team["_id"])  # The owner who stays may have been disabled meanwhile.
     return member
+
+
+def keep_managed(user_id: str) -> None:
+    """For each team of an account that was disabled or enabled."""
+    for team in store.all_for(user_id):
+        _keep_managed(team["_id"])
+
+
+def _keep_managed(team_id: str) -> None:
+    """Disabling an account is never refused, so a team whose owners are all disabled gets another."""
+    while team := store.find(team_id):
+        disabled = set(accounts.disabled_among([member["userId"] for member in team["members"]]))
+        able = [member for member in team["members"] if member["userId"] not in disabled]
+        # Members are in the order in which they joined, and the first of equals wins.
+        heir = max(able, key=lambda member: _RANK[member["role"]], default=None)
+        if heir is None or heir["role"] == "owner":
+            return
+        if store.change_member(team_id, heir, "owner", []):
+            with audit.recording(Caller(team_id, heir["userId"]), "team.role", actor="system"):
+                audit.describe(target=heir["userId"], detail="role=owner")
+            events.publish(AccessChanged([heir["userId"]]))
+
+
+def _disabled_owners(team: Document) -> list[str]:
+    return accounts.disabled_among([member["userId"] for member in team["members"] if member["role"] == "owner"])
 
 
 def _may_see(caller: Caller, team_id: str) -> bool:

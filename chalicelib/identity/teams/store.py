@@ -27,6 +27,10 @@ def create(name: str, owner_id: str, team_id: str | None = None) -> Document:
     return team
 
 
+def find(team_id: str) -> Document | None:
+    return TEAMS.table.find_one({"_id": team_id})
+
+
 def find_for(user_id: str, team_id: str) -> Document | None:
     return TEAMS.table.find_one({"_id": team_id, "members.userId": user_id})
 
@@ -36,8 +40,9 @@ def alone_in(user_id: str) -> Document | None:
 
 
 def all_for(user_id: str) -> list[Document]:
-    """Oldest first, each with only that person's membership."""
-    fields = {"name": 1, "createdAt": 1, "members": {"$elemMatch": {"userId": user_id}}}
+    """Oldest first, each with only that person's membership and its owners'."""
+    wanted = {"$or": [{"$eq": ["$$this.userId", {"$literal": user_id}]}, {"$eq": ["$$this.role", "owner"]}]}
+    fields = {"name": 1, "createdAt": 1, "members": {"$filter": {"input": "$members", "cond": wanted}}}
     return sorted(TEAMS.table.find({"members.userId": user_id}, fields), key=lambda team: team["createdAt"])
 
 
@@ -62,11 +67,12 @@ def add_member(team_id: str, user_id: str, role: TeamRole) -> None:
     )
 
 
-def change_member(team_id: str, member: Document, role: TeamRole | None) -> bool:
-    """None removes them. False if that would leave no owner, or their role changed since it was read."""
+def change_member(team_id: str, member: Document, role: TeamRole | None, disabled: list[str]) -> bool:
+    """None removes them. False if that would leave no owner but `disabled`, or their role changed since it was read."""
     conditions = [{"members": {"$elemMatch": {"userId": member["userId"], "role": member["role"]}}}]
-    if role != "owner":
-        conditions.append({"members": {"$elemMatch": {"userId": {"$ne": member["userId"]}, "role": "owner"}}})
+    if member["role"] == "owner" and role != "owner":
+        another = {"userId": {"$nin": [member["userId"], *disabled]}, "role": "owner"}
+        conditions.append({"members": {"$elemMatch": another}})
     where = {"_id": team_id, "$and": conditions}
     if role is None:
         result = TEAMS.durable.update_one(where, {"$pull": {"members": {"userId": member["userId"]}}})
