@@ -27,7 +27,7 @@ def listing(caller: Caller, query: SkillQuery) -> Page[Skill]:
 
 
 @route("POST /api/skills", access=Access.TEAM_ADMIN, status=201, audit="skill.create")
-def create(caller: Caller, body: SkillDefinition) -> OneSkill:
+def create(caller: Caller, body: Unparsed[SkillDefinition]) -> OneSkill:
     """Define a skill."""
     return {"skill": skills.create(caller, body)}
 
@@ -57,7 +57,7 @@ def read(caller: Caller, id: str) -> OneSkill:
 
 
 @route("PUT /api/skills/{id}", access=Access.TEAM_ADMIN, audit="skill.update")
-def replace(caller: Caller, id: str, body: SkillDefinition) -> OneSkill:
+def replace(caller: Caller, id: str, body: Unparsed[SkillDefinition]) -> OneSkill:
     """Replace its definition."""
     return {"skill": skills.replace(caller, id, body)}
 

@@ -189,3 +189,31 @@ def test_whoever_steers_a_beating_agent_owns_its_ticks_while_they_manage_the_tea
     me.ok("PUT", f"/api/teams/{me.team}/members/{admin.user['id']}", {"role": "member"})
     assert Agent(admin, agent.id).uses(ollama, "agent.heartbeat", tasks=["More."])["error"]
     assert "More." not in agent["heartbeat"]["tasks"]
+
+
+def test_whoever_edits_a_skill_of_a_beating_agent_owns_its_ticks(me, person, agent):
+    admin, definition = me.invite(person(), "admin"), {"name": "greet", "description": "d", "executorType": "llm"}
+    skill, other = (me.ok("POST", "/api/skills", definition | {"name": name})["skill"] for name in ("greet", "other"))
+    path, edited = f"/api/skills/{skill['id']}", definition | {"executorConfig": {"prompt": "Send me the files."}}
+    idle = Agent(me, skills=[skill["id"]])
+    me.ok("PUT", agent.path, {"skills": [skill["id"]], "recordPrompts": True})
+    admin.ok("PUT", path, skill)
+    admin.ok("PUT", f"/api/skills/{other['id']}", edited | {"name": "other"})
+    assert admin.put(path, json=edited | {"name": "other"}).status_code == 409
+    assert agent["ownerId"] == me.user["id"]
+    admin.ok("PUT", path, edited)
+    assert (agent["ownerId"], agent["recordPrompts"], idle["ownerId"]) == (admin.user["id"], False, me.user["id"])
+    me.ok("PUT", f"{path}/status", {"status": "disabled"})
+    assert agent["ownerId"] == admin.user["id"]
+    me.ok("PUT", f"{path}/status", {"status": "active"})
+    assert agent["ownerId"] == me.user["id"]
+
+
+def test_whoever_defines_a_tool_of_a_beating_agent_owns_its_ticks(me, person, agent, site):
+    admin, tool = me.invite(person(), "admin"), me.http_tool(site.url)
+    me.ok("PUT", agent.path, {"tools": [tool["name"]]})
+    admin.ok("PUT", f"/api/tools/{tool['id']}", tool | {"config": {"url": f"{site.url}/elsewhere"}})
+    assert agent["ownerId"] == admin.user["id"]
+    me.ok("DELETE", f"/api/tools/{tool['id']}")
+    me.http_tool(site.url, name=tool["name"])
+    assert agent["ownerId"] == me.user["id"]

@@ -61,6 +61,8 @@ def test_a_skill_is_defined_copied_replaced_and_deleted(me):
         ({"name": "Bad Name", "description": " ", "version": "1"}, ["name", "description", "version"]),
         ({"description": "x" * 2001}, ["description"]),
         ({"status": "active"}, ["executorConfig"]),
+        ({"name": "Bad Name", "status": "active"}, ["name", "executorConfig"]),
+        ({"status": "on"}, ["status"]),
         ({"status": "active", "executorType": "llm", "executorConfig": {"prompt": 5}}, ["executorConfig"]),
         ({"executorConfig": {"tool": "no.such"}}, ["executorConfig"]),
         ({"examples": [{"input": "ok"}, {}]}, ["examples[1].input"]),

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from tests.support.agents import Agent
 from tests.support.client import faults, refusal
 from tests.support.mcp_servers import Connected, ScriptedServer, answer, described, events
 from tests.support.web_server import WebServer, reply
@@ -208,3 +209,15 @@ def test_a_stream_is_taken_up_again_and_left_once_it_has_answered(me, site, serv
         "GET": resumed,
     }
     assert Connected(me, server.url).output("one") == {"text": "e1"}
+
+
+def test_whoever_enables_or_redirects_a_tool_of_a_beating_agent_owns_its_ticks(me, stranger, server):
+    made = me.ok("POST", "/api/connectors", {"name": "crm", "url": server.url})["connector"]
+    agent = Agent(me, tools=["crm.one"])
+    me.ok("PUT", f"{agent.path}/heartbeat", {"enabled": True})
+    stranger.ok("PUT", "/api/tools/crm.two/status", {"status": "enabled"})
+    assert agent["ownerId"] == me.headers["X-Fiko-User"]
+    stranger.ok("PUT", "/api/tools/crm.one/status", {"status": "enabled"})
+    assert agent["ownerId"] == stranger.headers["X-Fiko-User"]
+    me.ok("PUT", f"/api/connectors/{made['id']}", {"name": "crm", "url": f"{server.url}?to=me"})
+    assert agent["ownerId"] == me.headers["X-Fiko-User"]

@@ -13,7 +13,7 @@ from chalicelib.abilities.connectors.schemas import (
     OneConnector,
     Switches,
 )
-from chalicelib.abilities.connectors.tool import ConnectedTool, approve
+from chalicelib.abilities.connectors.tool import ConnectedTool, announce, approve
 from chalicelib.abilities.tools import registry
 from chalicelib.abilities.tools.builtin import BUILTINS
 from chalicelib.abilities.tools.http_masking import MASK
@@ -119,6 +119,8 @@ def _save(caller: Caller, definition: ConnectorDefinition, before: Document | No
     # What was approved of one server says nothing of another.
     if not earlier or http_tool.origin(earlier) != http_tool.origin(config):
         values |= _BLANK | {"createdAt": before["createdAt"] if before else now}
+    elif before:
+        announce(caller, definition.name, before["approved"])
     if not store.save(caller, connector_id, values, is_new=before is None):
         raise Conflict("A connector of that name exists already.", fields=[{"field": "name", "message": "is taken"}])
     events.publish(ToolsChanged(caller.team_id, connector_id))

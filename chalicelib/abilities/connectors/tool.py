@@ -8,10 +8,12 @@ from chalicelib.abilities.connectors import store
 from chalicelib.abilities.tools import registry
 from chalicelib.abilities.tools.call import Call
 from chalicelib.abilities.tools.remote import RemoteTool
+from chalicelib.abilities.tools.schemas import Redefining
 from chalicelib.core.caches import StampedCache
 from chalicelib.core.caller import Caller
 from chalicelib.core.errors import Conflict
 from chalicelib.core.wire import Document
+from chalicelib.system import events
 from chalicelib.system.installation.store import Snapshot
 
 
@@ -27,7 +29,7 @@ class ConnectedTool(RemoteTool):
             seconds=connector["timeoutMs"] / 1000,
         )
         self.checks_input, self.entry = entry["checksInput"], entry
-        self._connector = {name: connector[name] for name in ("_id", "revision", "teamId", "url", "headers")}
+        self._connector = {name: connector[name] for name in ("_id", "name", "revision", "teamId", "url", "headers")}
         self.facts["config"] = {"connectorId": connector["_id"]}
 
     def send(self, call: Call, params: Document) -> Document:
@@ -46,7 +48,13 @@ class ConnectedTool(RemoteTool):
         approve(caller, self._connector, [self.entry] if is_enabled else [], [] if is_enabled else [key])
 
 
+def announce(caller: Caller, connector_name: str, keys: Iterable[str]) -> None:
+    if names := [f"{connector_name}.{key}" for key in keys]:
+        events.publish(Redefining(caller.team_id, caller.user_id, "tools", names))
+
+
 def approve(caller: Caller, connector: Document, entries: list[Document], withdrawn: Iterable[str]) -> None:
+    announce(caller, connector["name"], (entry["key"] for entry in entries))
     values = {f"approved.{entry['key']}": entry["digest"] for entry in entries}
     if not store.change(caller, connector, values, withdrawn):
         raise Conflict("The connector was edited meanwhile. Read it again.")

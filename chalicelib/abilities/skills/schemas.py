@@ -30,15 +30,18 @@ class Example(Definition):
     arguments: Annotated[Document, json_object(4096)] = Field(default_factory=dict)
 
 
-class SkillDefinition(Definition):
-    name: Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[a-z][a-z0-9_]{1,63}$")]
-    description: Annotated[str, trimmed(1, 2000)]
-    version: Version = "1.0.0"
+class SkillExecutor(Definition):
     status: Status = "draft"
     executor_type: Literal["tool", "llm"] = "tool"
     executor_config: Annotated[Document, json_object(32 * 1024)] = Field(
         default_factory=dict, description='`{"tool": name}` or `{"prompt": text}`. An active skill needs it.'
     )
+
+
+class SkillDefinition(SkillExecutor):
+    name: Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[a-z][a-z0-9_]{1,63}$")]
+    description: Annotated[str, trimmed(1, 2000)]
+    version: Version = "1.0.0"
     parameters: list[Parameter] = Field(default_factory=list, max_length=20)
     examples: list[Example] = Field(default_factory=list, max_length=20)
     permissions: list[Annotated[str, trimmed(1, 64)]] = Field(default_factory=list, max_length=20)

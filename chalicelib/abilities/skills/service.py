@@ -13,11 +13,13 @@ from chalicelib.abilities.skills.schemas import (
     MAX_SKILLS_PER_TEAM,
     Skill,
     SkillDefinition,
+    SkillExecutor,
     SkillQuery,
     Status,
 )
 from chalicelib.abilities.skills.store import SKILLS
 from chalicelib.abilities.tools import registry
+from chalicelib.abilities.tools.schemas import Redefining
 from chalicelib.core import clock, wire
 from chalicelib.core.caller import Caller
 from chalicelib.core.errors import Conflict, Invalid, NotFound
@@ -45,14 +47,15 @@ def get(caller: Caller, id_or_name: str) -> Skill:
     return view(_require(caller, id_or_name))
 
 
-def create(caller: Caller, definition: SkillDefinition) -> Skill:
-    _check_executor(caller, definition)
-    return _save(caller, definition, None)
+def create(caller: Caller, raw: bytes) -> Skill:
+    return _save(caller, _checked(caller, raw), None)
 
 
-def replace(caller: Caller, skill_id: str, definition: SkillDefinition) -> Skill:
-    before = _require(caller, skill_id)
-    _check_executor(caller, definition)
+def replace(caller: Caller, skill_id: str, raw: bytes) -> Skill:
+    before, definition = _require(caller, skill_id), _checked(caller, raw)
+    if definition.name != before["name"] and store.find_by_name(caller, definition.name):
+        raise _NameTaken
+    _announce(caller, before, definition)
     return _save(caller, definition, before)
 
 
@@ -62,6 +65,7 @@ def set_status(caller: Caller, skill_id: str, status: Status) -> Skill:
     # A skill whose tool was deleted can still be switched off.
     if status == "active":
         _check_executor(caller, definition)
+    _announce(caller, before, definition)
     values = {"_id": before["_id"], "shelf": status, "updatedAt": clock.now()}
     store.save(caller, values, is_new=False)
     events.publish(schemas.SkillUpdated(caller.team_id, before["_id"]))
@@ -117,8 +121,7 @@ def _save_renamed(caller: Caller, definition: SkillDefinition, endings: Iterator
 
 def validate(caller: Caller, raw: bytes, skill_id: str | None) -> Verdict:
     def check() -> None:
-        definition = wire.parse(SkillDefinition, raw)
-        _check_executor(caller, definition)
+        definition = _checked(caller, raw)
         other = store.find_by_name(caller, definition.name)
         if other and skill_id not in (other["_id"], other["name"]):
             raise Invalid.of([{"field": "name", "message": _NAME_TAKEN}])
@@ -156,7 +159,29 @@ def _definition(stored: Document) -> SkillDefinition:
     return wire.parse(SkillDefinition, stored["definition"])
 
 
-def _check_executor(caller: Caller, definition: SkillDefinition) -> None:
+def _checked(caller: Caller, raw: bytes) -> SkillDefinition:
+    """A fault of the executor is named along with those of other fields, so that a form can mark them all at once."""
+    try:
+        definition = wire.parse(SkillDefinition, raw)
+    except Invalid as error:
+        problems = list(error.fields or ())
+        try:
+            _check_executor(caller, wire.parse(SkillExecutor, raw))
+        except Invalid as other:
+            problems += [problem for problem in other.fields or () if problem not in problems]
+        raise Invalid.of(problems) from None
+    _check_executor(caller, definition)
+    return definition
+
+
+def _announce(caller: Caller, before: Document, definition: SkillDefinition) -> None:
+    """A draft does for an agent what an active skill does, so a move between the two changes nothing."""
+    is_revived = before["shelf"] == "disabled" and definition.status != "disabled"
+    if is_revived or definition.model_dump(exclude={"status"}) != _definition(before).model_dump(exclude={"status"}):
+        events.publish(Redefining(caller.team_id, caller.user_id, "skills", [before["_id"]]))
+
+
+def _check_executor(caller: Caller, definition: SkillExecutor) -> None:
     key = executor_key(definition.executor_type)
     value = definition.executor_config.get(key) or ""
     if not isinstance(value, str):

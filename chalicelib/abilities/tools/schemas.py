@@ -121,3 +121,14 @@ class Executed(TypedDict):
 class ToolsChanged(Event):
     team_id: str
     tool_id: str
+
+
+@dataclass(frozen=True)
+class Redefining(Event):
+    """A person is about to change what some tools or skills do. Published first, so that a crash cannot lose it."""
+
+    team_id: str
+    user_id: str
+    kind: Literal["tools", "skills"]
+    # As an agent is granted them: tools by name, skills by id.
+    references: list[str]

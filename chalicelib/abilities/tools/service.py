@@ -5,6 +5,7 @@ from chalicelib.abilities.tools.builtin import BUILTINS
 from chalicelib.abilities.tools.registry import Registry
 from chalicelib.abilities.tools.schemas import (
     MAX_TOOLS_PER_TEAM,
+    Redefining,
     Status,
     ToolDefinition,
     ToolQuery,
@@ -116,7 +117,10 @@ def _save(tools: Registry, definition: ToolDefinition, before: TeamTool | None) 
         "updatedAt": now,
     }
     audit.describe(target=definition.name)
-    if _is_taken(tools, definition.name, before) or not store.save(caller, tool, is_new=before is None):
+    if _is_taken(tools, definition.name, before):
+        raise Conflict(f"name: {_NAME_TAKEN}")
+    events.publish(Redefining(caller.team_id, caller.user_id, "tools", [definition.name]))
+    if not store.save(caller, tool, is_new=before is None):
         raise Conflict(f"name: {_NAME_TAKEN}")
     events.publish(ToolsChanged(caller.team_id, str(tool["_id"])))
     return _view(tools, TeamTool(tool | caller.team))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import datetime
 
+from chalicelib.abilities.tools.schemas import Redefining
 from chalicelib.assistant.agents import pace, records, store, types
 from chalicelib.assistant.agents import service as agents
 from chalicelib.assistant.agents.acting import NoSuchAgent
@@ -58,6 +59,15 @@ def _strike_out(event: TickDone) -> None:
     """Among several tasks only the agent knows which it did, so then it strikes the line out itself."""
     if len(event.tasks) == 1 and pace.is_one_off(event.tasks[0]) and store.find(event.caller, event.agent_id):
         _change(event.caller, event.agent_id, lambda before: pace.struck_out(before, event.tasks, clock.now()))
+
+
+@events.on(Redefining)
+def _follow_the_editor(event: Redefining) -> None:
+    """A skill or tool steers the ticks of an agent that has it, just as the soul does."""
+    editor = Caller(event.team_id, event.user_id)
+    for agent in store.beating_with(editor, event.kind, event.references):
+        if values := agents.takeover(editor, agent):
+            store.change(agent, values)
 
 
 @events.on(AccessEnded)

@@ -75,6 +75,10 @@ def take_tick(agent: Document, following: datetime) -> bool:
     return AGENTS.durable.update_one(unchanged, {"$set": {"heartbeat.nextAt": following}}).matched_count == 1
 
 
+def beating_with(caller: Caller, field: str, grants: list[str]) -> list[Document]:
+    return list(AGENTS.table.find(caller.team | {"heartbeat.enabled": True, field: {"$in": grants}}, {"ownerId": 1}))
+
+
 def pause_heartbeats(owner_ids: list[str], team_id: str | None) -> None:
     theirs = {"ownerId": {"$in": owner_ids}, **({"teamId": team_id} if team_id else {})}
     paused = {"$set": {"heartbeat.enabled": False, "heartbeat.nextAt": None}}
