@@ -73,6 +73,7 @@ export function documentTable(actions, signal) {
         cell: (row) => [
           ...headed(row.title, row.filename !== row.title && row.filename),
           row.error && h("div", { class: "fault" }, row.error),
+          row.warning && h("div", { class: "fault" }, row.warning),
           row.lightrag?.error && h("div", { class: "fault" }, row.lightrag.error),
         ],
       },

@@ -21,6 +21,7 @@ def run(paths: tuple[Path, ...], url: str | None) -> int:
     known = {document["source"]: document for document in client.everything("/api/knowledge") if document["source"]}
     sent: dict[str, Path] = {}
     failures: dict[Path, str] = {}
+    warnings: dict[Path, str] = {}
     try:
         for done, path in enumerate(files):
             bar("Sending", done, len(files))
@@ -35,13 +36,17 @@ def run(paths: tuple[Path, ...], url: str | None) -> int:
                 failures[path] = getattr(error, "strerror", None) or str(error)
         for done, (document_id, path) in enumerate(sent.items()):
             bar("Reading", done, len(sent))
-            if error_text := _outcome(client, document_id):
-                failures[path] = error_text
+            document = _settled(client, document_id)
+            if document["error"]:
+                failures[path] = document["error"]
+            elif document.get("warning"):
+                warnings[path] = document["warning"]
+                outcomes["loaded in part"] += 1
             else:
                 outcomes["loaded"] += 1
     finally:
         bar.close()
-    for path, cause in failures.items():
+    for path, cause in (warnings | failures).items():
         terminal.say(f"{path}: {cause}")
     outcomes["failed"] = len(failures)
     print(
@@ -87,13 +92,11 @@ def _source(path: Path) -> str:
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
-def _outcome(client: Client, document_id: str) -> str | None:
-    """Waits, and gives the cause if it failed."""
+def _settled(client: Client, document_id: str) -> Document:
     pause = 0.02
     while (document := client.call("GET", f"/api/knowledge/{document_id}")["document"])["status"] not in (
         "ready",
         "failed",
     ):
         time.sleep(pause := min(pause * 1.5, 1))
-    cause: str | None = document["error"]
-    return cause
+    return dict(document)

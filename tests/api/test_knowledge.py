@@ -77,6 +77,31 @@ def test_an_unreadable_file_fails_with_its_cause_and_a_failed_replacement_loses_
     assert hits(me, "doctor")
 
 
+def test_content_keeps_its_own_title_while_a_replacement_waits_and_after_it_fails(me, fiko):
+    old = upload(me, "old.txt", b"The doctor comes on Monday.")
+    path, facts = f"/api/knowledge/{old['id']}", ("title", "filename", "sizeBytes", "sha256", "passages")
+    for name in ("new.pdf", "newer.pdf"):
+        accepted = me.put(path, params={"filename": name}, content=documents.pdf(documents.SCAN))
+        assert [hit["title"] for hit in hits(me, "doctor")] == ["old.txt"]
+        failed = me.ingested(accepted)
+        assert [failed[fact] for fact in facts] == [old[fact] for fact in facts]
+        assert failed["error"].startswith(f"{name} was not read")
+        assert [hit["title"] for hit in hits(me, "doctor")] == ["old.txt"]
+    assert me.ok("GET", "/api/knowledge?q=old")["total"] == 1
+    me.ingested(me.put(path, params={"filename": "last.txt"}, content=b"The doctor left."))
+    assert [hit["title"] for hit in hits(me, "doctor")] == ["last.txt"]
+    assert "earlier" not in fiko.db.documents.find_one({"_id": old["id"]})
+
+
+def test_scanned_pages_among_text_are_named(me, fiko, tmp_path):
+    (tmp_path / "a.pdf").write_bytes(documents.pdf("The doctor comes on Monday. " * 2, documents.SCAN))
+    loaded = fiko.run("ingest", str(tmp_path))
+    assert (loaded.returncode, loaded.stdout, "not read: 2." in loaded.stderr) == (0, "1 loaded in part\n", True)
+    [document] = me.ok("GET", "/api/knowledge")["items"]
+    assert (document["status"], "not read: 2." in document["warning"]) == ("ready", True)
+    assert me.ingested(me.put(f"/api/knowledge/{document['id']}", json={"content": "Text."}))["warning"] is None
+
+
 def test_what_cannot_be_a_document_is_refused_at_once(me):
     assert faults(me.post("/api/knowledge?filename=a.exe", content=b"x")) == ["filename"]
     for body in ({}, {"content": " \0"}, {"content": "a", "fileId": "b"}, {"content": 5}):

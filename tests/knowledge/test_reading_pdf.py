@@ -10,7 +10,12 @@ PAGE = "Every employee has fourteen days of paid leave a year."
 
 def test_pages_without_text_keep_their_place():
     text = read(pdf(PAGE, "", SCAN, "Café.", title="İzin"), "a.pdf")
-    assert text == Text([PAGE, "", "", "Café."], paged=True, title="İzin")
+    assert (text.pages, text.paged, text.title) == ([PAGE, "", "", "Café."], True, "İzin")
+    assert "not read: 3." in text.warning
+
+
+def test_of_many_scanned_pages_the_first_are_named():
+    assert ", 38, 40 and 5 more." in read(pdf(*[PAGE, SCAN] * 25), "a.pdf").warning
 
 
 def test_words_and_sentences_that_the_margin_broke_are_whole():

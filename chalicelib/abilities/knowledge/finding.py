@@ -50,15 +50,15 @@ def _find(
 
 
 def _hits(caller: Caller, found: list[tuple[Document, float]]) -> list[Hit]:
-    titles = store.titles(caller, [passage["documentId"] for passage, _ in found]) if found else {}
+    titles = store.titles(caller, [passage for passage, _ in found]) if found else []
     return [
         Hit(
             documentId=each["documentId"],
-            title=titles[each["documentId"]],
+            title=title,
             text=each["text"],
             score=score,
             page=each["page"],
         )
-        for each, score in found
-        if each["documentId"] in titles
+        for (each, score), title in zip(found, titles, strict=True)
+        if title is not None
     ]

@@ -52,7 +52,11 @@ def run(job: IngestJob) -> None:
         syncing.request(link)
     except reading.Unreadable as error:
         store.drop_passages(document)
-        store.finish(document, {"status": "failed", "error": str(error)})
+        earlier = store.still_shown(document)
+        kept = (
+            f"{document['filename'] or 'The new text'} was not read, so the earlier content stays. " if earlier else ""
+        )
+        store.finish(document, earlier | {"status": "failed", "error": f"{kept}{error}"})
     except _Superseded:
         store.drop_passages(document, shown_too=not store.exists(document["_id"]))
     except pulse.OutOfTime:
@@ -75,7 +79,7 @@ def _cut(document: Document) -> int:
             raise reading.Unreadable(f"The text is longer than {MAX_PASSAGES} passages. Split it into parts.")
         store.add_passages([_record(document, text, number, passage) for number, passage in batch])
         pulse.beat()
-    _note(document, {"work.passages": count})
+    _note(document, {"work.passages": count, "warning": text.warning})
     return count
 
 

@@ -26,6 +26,8 @@ class KnowledgeDocument(TypedDict):
     source: str | None
     status: Status
     error: str | None
+    # What of it could not be read.
+    warning: str | None
     sizeBytes: int
     sha256: str
     passages: int

@@ -69,8 +69,9 @@ def put(caller: Caller, document_id: str | None, raw: RawFile, body: bytes) -> K
         "source": given.source or before.get("source"),
         "sizeBytes": len(data),
         "sha256": hashlib.sha256(data).hexdigest(),
+        "warning": None,
     }
-    saved = store.save(caller, document["_id"], values, is_new=not before)
+    saved = store.save(caller, document["_id"], values, before)
     if saved is None:
         store.delete(caller, document["_id"])
         raise NotFound("The document was deleted meanwhile.")
@@ -126,6 +127,5 @@ def _require(caller: Caller, document_id: str) -> Document:
 def _view(stored: Document) -> KnowledgeDocument:
     copy = stored.get("copy", {})
     progress = {"status": copy["status"], "error": copy["error"]} if copy.get("edition") == stored["edition"] else None
-    return cast(
-        KnowledgeDocument, {"id": stored["_id"], "lightrag": progress, **{name: stored[name] for name in _SHOWN}}
-    )
+    shown = {"id": stored["_id"], "warning": stored.get("warning"), "lightrag": progress}
+    return cast(KnowledgeDocument, shown | {name: stored[name] for name in _SHOWN})

@@ -1,4 +1,7 @@
-"""Each content that a document has had is an `edition`. A passage's `shelf` is "shown" once its edition is whole."""
+"""Each content that a document has had is an `edition`. A passage's `shelf` is "shown" once its edition is whole.
+
+While a replacement is not ready, a document's `earlier` says what the editions before it were called.
+"""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -24,6 +27,7 @@ PASSAGES = Corpus(
     group_by="documentId",
 )
 SHOWN = "shown"
+_OF_AN_EDITION = ("title", "folded", "filename", "source", "sizeBytes", "sha256", "warning")
 
 
 def originals(team_id: str) -> Storage:
@@ -35,9 +39,18 @@ def find(caller: Caller, document_id: str) -> Document | None:
     return DOCUMENTS.table.find_one(caller.team | {"_id": document_id})
 
 
-def titles(caller: Caller, document_ids: list[str]) -> dict[str, str]:
-    found = DOCUMENTS.table.find(caller.team | {"_id": {"$in": document_ids}}, {"title": 1})
-    return {document["_id"]: document["title"] for document in found}
+def titles(caller: Caller, passages: list[Document]) -> list[str | None]:
+    """The title that each was sent under, or None if its document is gone."""
+    where = caller.team | {"_id": {"$in": [passage["documentId"] for passage in passages]}}
+    documents = {document["_id"]: document for document in DOCUMENTS.table.find(where, {"title": 1, "earlier": 1})}
+
+    def title(passage: Document) -> str | None:
+        document = documents.get(passage["documentId"], {})
+        edition = passage.get("edition") or passage["_id"].rpartition("_")[0]
+        found: str | None = document.get("earlier", {}).get(edition, document).get("title")
+        return found
+
+    return list(map(title, passages))
 
 
 def newest(caller: Caller, query: DocumentQuery) -> tuple[Iterable[Document], int]:
@@ -47,14 +60,16 @@ def newest(caller: Caller, query: DocumentQuery) -> tuple[Iterable[Document], in
     return DOCUMENTS.page(where, [("_id", -1)], query), DOCUMENTS.table.count_documents(where)
 
 
-def save(caller: Caller, document_id: str, values: Document, *, is_new: bool) -> Document | None:
-    """It is then due for ingesting."""
+def save(caller: Caller, document_id: str, values: Document, before: Document) -> Document | None:
+    """It is then due for ingesting. `before` is empty for a new one."""
     now = clock.now()
+    if before:
+        values = values | {f"earlier.{before['edition']}": {name: before.get(name) for name in _OF_AN_EDITION}}
     values = values | {"status": "queued", "error": None, "updatedAt": now, "work": {"aliveAt": now, "readings": 0}}
     return DOCUMENTS.durable.find_one_and_update(
         caller.team | {"_id": document_id},
         {"$set": values, "$setOnInsert": {"createdAt": now, "passages": 0}},
-        upsert=is_new,
+        upsert=not before,
         return_document=ReturnDocument.AFTER,
     )
 
@@ -85,8 +100,16 @@ def note(document: Document, values: Document) -> bool:
 
 
 def finish(document: Document, values: Document) -> bool:
-    change = {"$set": values | {"updatedAt": clock.now()}, "$unset": {"work": ""}}
+    gone = {"work": ""} if "earlier" in values else {"work": "", "earlier": ""}
+    change = {"$set": values | {"updatedAt": clock.now()}, "$unset": gone}
     return DOCUMENTS.durable.update_one(_at_work(document), change).matched_count == 1
+
+
+def still_shown(document: Document) -> Document:
+    """The values that describe the earlier edition which searches find, if there is one."""
+    shown = PASSAGES.collection.table.find_one({"documentId": document["_id"], "shelf": SHOWN}, {"edition": 1})
+    facts: Document | None = document.get("earlier", {}).get(shown["edition"]) if shown else None
+    return facts | {"earlier": {shown["edition"]: facts}} if shown and facts else {}
 
 
 def gone_quiet(queued_seconds: float) -> list[str]:

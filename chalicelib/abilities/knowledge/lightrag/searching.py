@@ -75,7 +75,11 @@ def _scored(
         Part([Entry(terms_of(text), vectors[at] if vectors else None, None) for at, text in enumerate(texts)])
     )
     hits = index.search(question.text, question.vector if vectors else None, mode="hybrid", limit=limit, min_score=bar)
+    editions = [each.editions[0] for each in kept]
     return [
-        ({"documentId": living[kept[at].editions[0]], "text": texts[at], "page": None}, round(score, 4))
+        (
+            {"documentId": living[editions[at]], "edition": editions[at], "text": texts[at], "page": None},
+            round(score, 4),
+        )
         for at, score in hits
     ]

@@ -65,7 +65,7 @@ def read(data: bytes, filename: str) -> Text:
     pages = [tidy(page) for page in text.pages]
     if not any(pages):
         raise Unreadable("The file holds no text. If its words are in pictures, run text recognition (OCR) on it.")
-    return Text(pages, text.paged, " ".join(tidy(text.title or "").split()) or None)
+    return Text(pages, text.paged, " ".join(tidy(text.title or "").split()) or None, text.warning)
 
 
 def _suffix(filename: str) -> str:

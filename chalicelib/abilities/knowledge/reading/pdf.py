@@ -23,6 +23,7 @@ _REFUSALS = {
 }
 # A scanner may stamp its name or a page number on the picture.
 _LONGEST_STAMP = 40
+_NAMED_SCANS = 20
 # PDFium puts one of these marks in place of a hyphen and the line break after it.
 _BROKEN_WORD = re.compile(r"\b(\w+)[\x02\ufffe](?=(\w+))")
 _COMPOUND = re.compile(r"\b(\w+)-(?=(\w+))")
@@ -39,7 +40,7 @@ def read(data: bytes) -> Text:
     if data.rfind(b"%%EOF") <= data.rfind(b"endobj"):
         raise Unreadable(_DAMAGED)
     try:
-        pages, title = _extract(data)
+        pages, scans, title = _extract(data)
     except pdfium.PdfiumError as error:
         raise Unreadable(_REFUSALS.get(error.err_code, _DAMAGED)) from None
 
@@ -51,10 +52,11 @@ def read(data: bytes) -> Text:
         unmapped += _UNMAPPED.subn("", page)[1]
     if unmapped > sum(map(len, pages)) / 3:
         raise Unreadable("The PDF's fonts do not say which letters they draw. Run text recognition (OCR) on it.")
-    return Text([_flowed(page, compounds) for page in pages], paged=True, title=title)
+    return Text([_flowed(page, compounds) for page in pages], paged=True, title=title, warning=_warning(scans))
 
 
-def _extract(data: bytes) -> tuple[list[str], str]:
+def _extract(data: bytes) -> tuple[list[str], list[int], str]:
+    """The pages, the numbers of those that are scanned, and the title."""
     with _PDFIUM:
         document = pdfium.PdfDocument(data)
     try:
@@ -62,23 +64,34 @@ def _extract(data: bytes) -> tuple[list[str], str]:
             count, title = len(document), _title(document)
         if count > MAX_PAGES:
             raise Unreadable(f"The PDF has more than {MAX_PAGES:,} pages. Split it into parts.")
-        pages, scans, budget = [], 0, Budget()
+        pages, scans, budget = [], [], Budget()
         for index in range(count):
             pulse.beat()
             with _PDFIUM, closing(document[index]) as page, closing(page.get_textpage()) as characters:
                 text = characters.get_text_range().strip()
-                scans += len(text) <= _LONGEST_STAMP and _is_picture(page)
+                if len(text) <= _LONGEST_STAMP and _is_picture(page):
+                    scans.append(index + 1)
             budget.spend(len(text))
             pages.append(text)
     finally:
         with _PDFIUM:
             document.close()
-    if scans > sum(len(page) > _LONGEST_STAMP for page in pages):
+    if len(scans) > sum(len(page) > _LONGEST_STAMP for page in pages):
         raise Unreadable(
-            f"The PDF is scanned: it has pictures in place of text on {scans} of {count} pages. "
+            f"The PDF is scanned: it has pictures in place of text on {len(scans)} of {count} pages. "
             "Run text recognition (OCR) on it."
         )
-    return pages, title
+    return pages, scans, title
+
+
+def _warning(scans: list[int]) -> str | None:
+    if not scans:
+        return None
+    numbers = ", ".join(map(str, scans[:_NAMED_SCANS]))
+    more = f" and {len(scans) - _NAMED_SCANS} more" if len(scans) > _NAMED_SCANS else ""
+    return (
+        f"Pages that are pictures were not read: {numbers}{more}. If they hold words, run text recognition (OCR) on it."
+    )
 
 
 def _title(document: pdfium.PdfDocument) -> str:

@@ -15,6 +15,8 @@ class Text:
     paged: bool = False
     """Whether `pages[n]` is the document's page n + 1. If not, there is just one."""
     title: str | None = None
+    warning: str | None = None
+    """What was left out, and how to have it read."""
 
 
 class Unreadable(BadRequest):
