@@ -26,6 +26,21 @@ def test_utf8_is_seen_after_much_ascii():
     assert decode(text.encode()) == text
 
 
+@pytest.mark.parametrize("lines", [100, 50_000])
+@pytest.mark.parametrize(
+    ("text", "legacy"),
+    [(TURKISH, "cp1254"), ("Ayşe Yılmaz, İstanbul", "cp1254"), (RUSSIAN, "cp1251"), (FRENCH, "cp1252")],
+)
+def test_a_code_page_is_seen_amid_much_ascii(text, legacy, lines):
+    text = "plain words\n" * lines + text + "\nplain words" * 100
+    assert decode(text.encode(legacy)) == text
+
+
+def test_markup_that_declares_its_charset_is_believed():
+    page = f'<html><head><title>{"plain " * 50}</title><meta charset="windows-1254">{"plain " * 50}ý'
+    assert decode(page.encode("cp1252")).endswith("ı")
+
+
 def test_a_declared_charset_settles_what_is_too_short_to_tell():
     assert decode(b"\xfd", "windows-1254") == "ı"
     assert decode(b"\xfd", "windows-1251") == "э"
