@@ -96,6 +96,7 @@ class ModelSetup(threading.Thread):
         if not catalog.is_installed(name):
             self._getting[kind] = name
             progress(f"Getting {name}", 0, 0)
+        if self._getting[kind] or starters.is_starter(name):
             starters.install(name, config().ollama_url or "", progress)
         return name
 

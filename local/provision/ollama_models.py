@@ -16,13 +16,27 @@ from local.provision.progress import Progress
 _TIMEOUT = httpx.Timeout(900, connect=10)
 
 
-def has(name: str, url: str) -> bool:
+def shown(name: str, url: str) -> dict[str, Any] | None:
+    """What Ollama says of the model, or None if it lacks it."""
     with _client(name, url) as client:
         response = client.post("/api/show", json={"model": name})
         if response.status_code == httpx.codes.NOT_FOUND:
-            return False
+            return None
         _check(response)
-        return True
+        return dict(response.json())
+
+
+def update(name: str, url: str, described: dict[str, Any], fields: dict[str, Any]) -> None:
+    """Give a model this template and these parameters, unless `described` has them. Its weights stay."""
+    have = sorted(line.split(None, 1) for line in described.get("parameters", "").splitlines())
+    wanted = sorted(
+        [key, json.dumps(each)]
+        for key, value in fields["parameters"].items()
+        for each in (value if isinstance(value, list) else [value])
+    )
+    if described.get("template") != fields["template"] or any(pair not in have for pair in wanted):
+        with _client(name, url) as client:
+            list(_events(client, "/api/create", {"model": name, "from": name, **fields}))
 
 
 def pull(name: str, url: str, progress: Progress) -> None:

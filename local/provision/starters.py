@@ -51,10 +51,12 @@ def is_starter(name: str) -> bool:
 
 
 def install(name: str, ollama_url: str, progress: Progress) -> None:
-    """Make sure that the Ollama at `ollama_url` has the model. Progress is counted in bytes."""
+    """Make sure that this Ollama has the model, and a starter as it is now. Progress is counted in bytes."""
     from local.provision import ollama_models
 
-    if ollama_models.has(name, ollama_url):
+    if (described := ollama_models.shown(name, ollama_url)) is not None:
+        if is_starter(name) and (fields := _fields(name.removesuffix(":latest"))):
+            ollama_models.update(name, ollama_url, described, fields)
         return
     if not is_starter(name):
         ollama_models.pull(name, ollama_url, progress)
@@ -62,7 +64,7 @@ def install(name: str, ollama_url: str, progress: Progress) -> None:
     name = name.removesuffix(":latest")
     with installing(name, progress) as cache:
         folder = cache / "downloads" / f"{name}-{_STARTERS[name].revision[:8]}"
-        if not ollama_models.has(name, ollama_url):
+        if ollama_models.shown(name, ollama_url) is None:
             ollama_models.create(name, ollama_url, _build(name, folder, progress), _fields(name), progress)
         shutil.rmtree(folder, ignore_errors=True)
 

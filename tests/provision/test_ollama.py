@@ -7,7 +7,7 @@ import numpy as np
 import psutil
 import pytest
 
-from local.provision import chatml
+from local.provision import chatml, ollama_models, starters
 from local.provision.folders import cache_dir
 from local.provision.ollama import PrivateOllama, is_running
 from local.provision.starters import CHAT, EMBED, TINY_CHAT, install
@@ -45,6 +45,26 @@ def test_another_server_is_not_taken_for_ollama(serve):
 def test_installing_again_does_nothing_and_no_weights_are_left(ollama):
     install(f"{TINY_CHAT}:latest", ollama.url, lambda *step: pytest.fail(str(step)))
     assert not list(cache_dir().glob(f"downloads/{TINY_CHAT}*"))
+
+
+def test_a_starter_from_an_older_version_gets_todays_template_and_keeps_its_weights(ollama, monkeypatch):
+    # Under a name of its own, since other tests use the real one meanwhile.
+    name = "update-test"
+    monkeypatch.setitem(starters._STARTERS, name, None)
+
+    def described():
+        modified = {each["name"]: each["modified_at"] for each in httpx.get(f"{ollama.url}/api/tags").json()["models"]}
+        return ollama_models.shown(name, ollama.url), modified[f"{name}:latest"]
+
+    for older in ({"template": "{{ .Prompt }}"}, {"parameters": {"temperature": 0.8}}):
+        made = {"model": name, "from": TINY_CHAT, "stream": False} | older
+        httpx.post(f"{ollama.url}/api/create", json=made, timeout=60).raise_for_status()
+        install(name, ollama.url, lambda *step: pytest.fail(str(step)))
+        updated = described()
+        assert (updated[0]["template"], "0.2" in updated[0]["parameters"]) == (chatml.WITHOUT_TOOLS, True)
+    install(name, ollama.url, lambda *_: None)
+    assert described()[1] == updated[1]
+    httpx.request("DELETE", f"{ollama.url}/api/delete", json={"model": name}).raise_for_status()
 
 
 def test_the_tiny_model_answers(ollama):
