@@ -8,6 +8,8 @@ import { Transcript } from "./transcript.js";
 
 // A detached turn goes on when the socket drops, and is followed again from its start.
 export const FOLLOWING = { blocks: true, detach: true };
+// API Gateway closes a socket on a frame of more than 32 KB, and a page cannot split one.
+const FRAME_BYTES = 30_000;
 
 /**
  * A frame that asks for a turn, and has no answer yet.
@@ -89,7 +91,8 @@ export class Thread extends EventTarget {
     try {
       await socket.opened();
       await this.ensure();
-      await this.#ask(type, payload);
+      const isLong = new Blob([JSON.stringify(payload)]).size > FRAME_BYTES;
+      await (isLong ? this.#post(payload) : this.#ask(type, payload));
     } catch (error) {
       this.transcript.dropPending();
       this.#set(false);
@@ -115,6 +118,14 @@ export class Thread extends EventTarget {
     return new Promise((resolve, reject) => {
       this.#sending = { frameId, resolve, reject, hasArrived };
     });
+  }
+
+  /** @param {{text?: string, replaces?: string}} payload */
+  async #post({ text = "", replaces }) {
+    const body = { text, replaces, model: this.model || null };
+    await call("POST /api/conversations/{id}/messages", { id: this.id ?? "new", body });
+    this.follow();
+    await this.sync().catch(report);
   }
 
   /** @param {Frame} frame */

@@ -156,3 +156,17 @@ def test_a_narrow_window_shows_the_title_and_searches_by_keyboard(console, page)
     expect(page.get_by_role("searchbox", name="Search chats")).to_be_focused()
     page.keyboard.press("Escape")
     expect(console.button("Menu")).to_be_focused()
+
+
+def test_a_long_message_is_sent_without_a_frame_that_aws_would_refuse(console, page, me, chat, ollama):
+    me.ok("PUT", "/api/settings", {"contextSize": 32768})
+    page.evaluate("() => { const send = last.send; last.send = (f) => (kept.push(f.length), send.call(last, f)); }")
+    hold, text = Hold(), "word " * 8000 + "end"
+    say(page, ollama.rounds(["So ", hold, "long."], text=text))
+    expect(replies(page).last).to_have_text("So")
+    hold.set()
+    finished(page, 2)
+    me.ok("PUT", "/api/settings", {"contextSize": None})
+    expect(box(page)).to_have_value("")
+    assert me.history(chat)[2:] == [("user", text, "complete"), ("assistant", "So long.", "complete")]
+    assert max(page.evaluate("kept")) < 1000
