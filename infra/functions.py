@@ -17,7 +17,7 @@ REST = "api_handler"
 
 _FORTNIGHT = 14 * 86400
 # Each job queues the next until the work is done, which Lambda would take for a loop and end.
-_IN_INSTALMENTS = {"deliver_webhooks", "reindex"}
+_IN_INSTALMENTS = {"deliver_webhooks", "ingest_document", "reindex", "sync_lightrag"}
 
 
 class Function(NamedTuple):

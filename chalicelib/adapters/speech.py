@@ -103,6 +103,10 @@ def synthesize(text: str) -> Audio:
         asked = {"input": text, "model": settings.tts_model, "voice": voice, "response_format": "wav"}
     patience = settings.tts_timeout.total_seconds()
     status, kind, data = _call("speech", url, dumps(asked), "application/json", settings.tts_api_key, patience)
+    if status == 404 and settings.tts_provider == "piper":
+        # Earlier releases of Piper's server speak at their root.
+        url = url.removesuffix("synthesize")
+        status, kind, data = _call("speech", url, dumps(asked), "application/json", settings.tts_api_key, patience)
     if status != 200:
         raise ModelFault(f"The speech engine answered {status}: {_excerpt(data)}")
     # Piper labels its WAV files as HTML.

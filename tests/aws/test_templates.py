@@ -101,3 +101,8 @@ def test_cfn_lint_passes(tmp_path):
     linter = Path(sys.executable).with_name("cfn-lint")
     done = subprocess.run([linter, *tmp_path.iterdir()], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_only_functions_that_queue_their_own_next_job_may_recurse():
+    allowed = {each["Handler"] for each in of_type("Serverless::Function") if each.get("RecursiveLoop") == "Allow"}
+    assert allowed == {"app.deliver_webhooks", "app.ingest_document", "app.reindex", "app.sync_lightrag"}

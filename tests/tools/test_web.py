@@ -74,6 +74,8 @@ def test_duckduckgo(site):
         "count": 1,
     }
     assert site.requests[0].query == {"q": "çay & su"}
+    use("search", query="css !important, a != b, wow!")
+    assert site.requests[1].query == {"q": "css '!important,' a != b, wow!"}
     site.on("/html/", '<div class="no-results">Nothing</div>')
     assert use("search", query="a")["items"] == []
 

@@ -6,6 +6,7 @@ import pytest
 from tests.support.client import Frames
 from tests.support.scripted_ollama import HANG_UP, Hold, calls
 from tests.support.voice import said, samples_of, synthesize, wav
+from tests.support.web_server import reply
 
 
 @pytest.fixture
@@ -43,6 +44,13 @@ def test_a_slow_engine_does_not_hold_the_text(socket, chat, ollama, engines):
     assert "tts.audio" not in socket.turn(chat, ollama.script("One. ", 0.05, "Two.")).kinds
     go_on.set()
     assert said(socket.until("tts.done")) == ["One.", "Two."]
+
+
+def test_an_earlier_piper_is_asked_at_its_root(socket, chat, ollama, engines, monkeypatch):
+    monkeypatch.setitem(engines.routes, "/synthesize", lambda _request: reply("", status=404))
+    monkeypatch.setitem(engines.routes, "/", synthesize)
+    socket.send("text.message", chat, text=ollama.script("Hello there."))
+    assert socket.until("tts.done").one("tts.done")["sentences"] == 1
 
 
 def test_code_alone_is_no_error(socket, chat, ollama):

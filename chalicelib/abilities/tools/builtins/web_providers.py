@@ -1,5 +1,6 @@
 """The search engines behind `web.search`. One that did not really search is an error, never an empty result."""
 
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 from urllib.parse import parse_qs, urlencode
@@ -17,6 +18,8 @@ from chalicelib.core.html_text import readable
 DUCKDUCKGO_URL = "https://html.duckduckgo.com/html/"
 BRAVE_URL = "https://api.search.brave.com/res/v1/web/search"
 
+# Unquoted, a word such as !w makes DuckDuckGo send the query on to another site.
+_BANG = re.compile(r"(?<!\S)!\w\S*")
 _MAX_BYTES = 2 * 1024 * 1024
 _TRY_ANOTHER = "Try later, or set WEB_SEARCH_PROVIDER to searxng or brave."
 
@@ -30,7 +33,7 @@ class Hit(TypedDict):
 def _duckduckgo(query: str) -> list[Hit]:
     from lxml import etree
 
-    reply = _get(DUCKDUCKGO_URL, {"q": query}, Reach.web())
+    reply = _get(DUCKDUCKGO_URL, {"q": _BANG.sub(r"'\g<0>'", query)}, Reach.web())
     page: Any = etree.fromstring(b"<html>" + reply.body, etree.HTMLParser(encoding="utf-8"))
     # By its markup, not its words: a result may well be about CAPTCHAs.
     if reply.status == 202 or page.xpath("//*[@id='challenge-form' or contains(@class, 'anomaly-modal')]"):
