@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 from pydantic import Field
 from typing_extensions import TypedDict
@@ -26,7 +26,7 @@ from chalicelib.core.errors import Conflict, FikoError, NotFound, TooLarge, Unau
 from chalicelib.core.wire import Document
 from chalicelib.system import failures
 from chalicelib.system.frames import Listener
-from chalicelib.system.limits.service import Limit
+from chalicelib.system.limits.service import Limit, spending
 
 log = logging.getLogger("fiko")
 
@@ -92,11 +92,8 @@ def say(ticket: Ticket, said: VisitorsMessage, listener: Listener) -> None:
         (Limit("messages today", limits["visitorPerDay"], _DAY), theirs),
         (Limit("messages in this chat today", limits["channelPerDay"], _DAY), ticket.channel_id),
     )
-    with ExitStack() as refunds:
-        # A message that is refused costs nothing, or one visitor could use up everybody's day.
-        for limit, subject in counted:
-            refunds.callback(limit.refund, subject)
-            limit.spend(subject)
+    # A message that is refused costs nothing, or one visitor could use up everybody's day.
+    with spending(*counted):
         thread = leads.begin_thread(ticket, channel["transport"], agent["name"])
         message = SocketMessage(text=said.text, blocks=said.blocks, detach=said.detach)
         try:
@@ -104,7 +101,6 @@ def say(ticket: Ticket, said: VisitorsMessage, listener: Listener) -> None:
         except Conflict:
             welcome(ticket)  # A merge or an archiving may have come in between.
             raise
-        refunds.pop_all()
 
 
 def history(visitor: Caller, conversation_id: str, query: MessagesQuery) -> History:

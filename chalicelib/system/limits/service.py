@@ -1,4 +1,6 @@
 import math
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from chalicelib.core import clock
@@ -45,6 +47,17 @@ class Limit:
         error = RateLimited(f"Too many {self.what}. Try again in {_in_words(wait)}.")
         error.headers["Retry-After"] = str(wait)
         return error
+
+
+@contextmanager
+def spending(*counts: tuple[Limit, str]) -> Iterator[None]:
+    """Count one against each limit, for its subject. If one refuses, or the enclosed work fails, none is counted."""
+    with ExitStack() as refunds:
+        for limit, subject in counts:
+            refunds.callback(limit.refund, subject)
+            limit.spend(subject)
+        yield
+        refunds.pop_all()
 
 
 def _in_words(seconds: int) -> str:

@@ -7,7 +7,7 @@ from chalicelib.core.errors import NotAvailable
 from chalicelib.core.wire import Document
 from chalicelib.system.installation import features
 from chalicelib.system.installation.schemas import Feature
-from chalicelib.system.limits.service import Limit
+from chalicelib.system.limits.service import Limit, spending
 
 _HOUR, _DAY = 3600, 86400
 _PER_RECIPIENT = Limit("e-mails to this address", 5, _HOUR)
@@ -21,11 +21,8 @@ def admit(team_id: str, user_id: str, to: str) -> None:
     if _what_is_missing():
         return
     counts = [(_PER_RECIPIENT, crypto.digest(to.lower())), (_PER_PERSON, user_id), (_PER_TEAM, team_id), (_IN_ALL, "")]
-    # All are checked first, so that what one limit refuses uses up no other.
-    for limit, subject in counts:
-        limit.check(subject)
-    for limit, subject in counts:
-        limit.spend(subject)
+    with spending(*counts):
+        pass  # An e-mail that fails may still have been sent, so it counts.
 
 
 def send(to: str, subject: str, text: str) -> None:
