@@ -18,6 +18,7 @@ from chalicelib.identity.teams import service as teams
 from chalicelib.system import failures
 from chalicelib.system.files import service as files
 from chalicelib.system.installation import service as installation
+from chalicelib.system.notifications import outbox
 from chalicelib.system.notifications.deliveries import worker as webhooks
 from chalicelib.workflows.runs import runner
 from chalicelib.workflows.runs import service as runs
@@ -36,6 +37,7 @@ def sweep(_event: CloudWatchEvent) -> None:
         runs.fire_schedules,
         heartbeat.sweep,
         runner.sweep,
+        outbox.sweep,
         webhooks.sweep,
         teams.sweep,
         merging.sweep,
@@ -52,6 +54,9 @@ def sweep(_event: CloudWatchEvent) -> None:
             chore()
         except Exception as error:
             failed.append(f"{chore.__module__}: {failures.explain(error)}")
+            # Each of the rest would wait for it in vain, and hold up the next sweep or Fiko's stopping.
+            if failures.is_database_down(error):
+                break
     if failed:
         # Raised, since on AWS that is what sets off an alarm.
         raise Unavailable("; ".join(failed))

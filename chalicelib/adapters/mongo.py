@@ -15,6 +15,7 @@ from pymongo.errors import (
     DocumentTooLarge,
     OperationFailure,
     PyMongoError,
+    ServerSelectionTimeoutError,
 )
 
 from chalicelib.core.config import config
@@ -92,6 +93,11 @@ def containing(folded_text: str | None) -> Document:
 
 def filters(query: Filtered) -> Document:
     return containing(query.q) | ({"tags": query.tag} if query.tag else {})
+
+
+def is_unreachable(error: Exception) -> bool:
+    """As against one query that failed or took too long."""
+    return isinstance(error, ServerSelectionTimeoutError)
 
 
 def translate(error: Exception) -> FikoError | None:

@@ -108,7 +108,8 @@ def _start(stack: ExitStack, only: str | None, on_localstack: bool, with_voice: 
                 terminal.say(f"mongod stopped, and is being started again. Its log: {mongo.child.log}.1")
                 mongo.child.start()
                 mongo.wait()
-            if private_ollama and not setup.is_alive() and not private_ollama.child.alive:
+            # The first start is the setup's. After that it may be pausing for a minute between two tries.
+            if private_ollama and private_ollama.has_died:
                 terminal.say(f"Ollama stopped, and is being started again. Its log: {private_ollama.child.log}.1")
                 private_ollama.start(bar)
         except SetupError as error:

@@ -20,7 +20,7 @@ class PrivateServer(ABC):
     def __init__(self) -> None:
         self.port = free_port()
         self.url = f"http://{LOOPBACK}:{self.port}"
-        self._stops = 0
+        self._stops, self._has_answered = 0, False
         self._changing = threading.Lock()
 
     def start(self, progress: Progress) -> None:
@@ -33,6 +33,11 @@ class PrivateServer(ABC):
                 raise SetupError(f"{self.title} was stopped before it had started.")
             self.child.start()
         self._wait()
+        self._has_answered = True
+
+    @property
+    def has_died(self) -> bool:
+        return self._has_answered and not self.child.alive
 
     def stop(self) -> None:
         with self._changing:

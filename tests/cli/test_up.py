@@ -1,14 +1,19 @@
 import re
 import signal
 import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
 
+import httpx
 import psutil
 import pytest
 
+from local.provision import starters
 from local.provision.ports import free_port
 from tests.support.client import Client, refusal
-from tests.support.scripted_ollama import CHAT, EMBED, Hold, ScriptedOllama
-from tests.support.server import eventually
+from tests.support.scripted_ollama import CHAT, EMBED, Hold, ScriptedOllama, calls
+from tests.support.server import FIKO, eventually
 
 
 def one_line(result):
@@ -119,6 +124,37 @@ def test_a_killed_database_is_started_again_with_every_acknowledged_write(make_f
             return response.is_success and response.json()["items"]
 
         assert [each["id"] for each in eventually(listed, 60)] == made[::-1]
+
+
+@pytest.mark.slow
+def test_a_power_cut_during_a_tool_call_does_not_run_its_turn_again(make_fiko, ollama, site):
+    fiko = make_fiko(MONGO_URI=None, TOOL_HTTP_ALLOW_HOSTS=site.address).start()
+    [mongod] = children(fiko)
+    site.routes["/pay"] = lambda _request: mongod.kill() or fiko.process.kill() or []
+    with Client(fiko) as me, suppress(httpx.TransportError):
+        tool = me.http_tool(f"{site.url}/pay", config={"method": "POST"})["name"]
+        me.ask(chat := me.conversation(), question := ollama.rounds([calls((tool, {}))], ["paid"]))
+    fiko.process.wait(30)
+    with Client(fiko.start()) as me:
+        eventually(lambda: me.state(chat) == "idle")
+    assert [call.text for call in ollama.calls].count(question) == 1
+
+
+@pytest.mark.slow
+def test_a_killed_private_ollama_is_started_again(make_fiko, tmp_path):
+    fiko = make_fiko(OLLAMA_URL=None, OLLAMA_MODEL=starters.TINY_CHAT, OLLAMA_EMBED_MODEL="none")
+    # It looks where nothing listens, since Fiko would take the developer's own Ollama.
+    fiko.program = tmp_path / "fiko"
+    elsewhere = f"from local.cli import up\nup.USUAL_OLLAMA_URL = 'http://127.0.0.1:{free_port()}'\n"
+    fiko.program.write_text(f"#!{sys.executable}\n{elsewhere}{Path(FIKO).read_text()}")
+    fiko.program.chmod(0o700)
+    with Client(fiko.start()) as me:
+        me.ok("PUT", "/api/settings", {"maxTokens": 3})
+        eventually(lambda: f"{starters.TINY_CHAT} is ready" in fiko.output, 280)
+        before = children(fiko)
+        before[0].kill()
+        eventually(lambda: me.ask(me.conversation(), "hi").status_code == 200, 120)
+    assert gone(before) and "Ollama stopped, and is being started again" in fiko.output
 
 
 def test_every_printed_command_works_in_a_fresh_shell(make_fiko, tmp_path):

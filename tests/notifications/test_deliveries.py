@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from standardwebhooks import WebhookVerificationError
 
-from chalicelib.system.notifications import service
 from chalicelib.system.notifications.deliveries import attempt
 from chalicelib.system.notifications.schemas import MAX_PENDING, MAX_WEBHOOKS
 from tests.support.agents import Agent
+from tests.support.channels import Channel
 from tests.support.client import Client, faults, refusal
 from tests.support.scripted_ollama import DONE
 from tests.support.server import eventually
@@ -81,6 +81,41 @@ def test_a_heartbeat_is_announced_only_when_it_speaks(me, site, fiko, ollama, mo
     assert payload["data"] == where | {"messageId": said["id"], "status": "complete"}
 
 
+def test_events_that_could_not_be_queued_fail_no_work_and_are_told_by_the_sweep_once(me, site, fiko):
+    kinds = ["heartbeat.spoke", "lead.created", "lead.merged", "lead.merge_undone", "run.finished"]
+    hook, channel, agent = Hook(me, site, kinds), Channel(me), Agent(me)
+    me.ok("PUT", f"{agent.path}/heartbeat", {"enabled": True, "intervalMinutes": 60, "tasks": "Look around."})
+
+    def merged(name):
+        channel.say(stranger := channel.token(), "hi")
+        channel.opened(channel.token(externalId=name), stranger)
+        return me.ok("GET", "/api/leads/merges")["items"][0]["id"]
+
+    earlier = merged("one")
+    hook.heard(3)
+    # MongoDB refuses each delivery, which leaves what a crash just before it would.
+    fiko.db.command("collMod", "deliveries", validator={"teamId": {"$ne": me.team}})
+    try:
+        assert run(me, chain())["status"] == "succeeded"
+        me.ok("POST", f"/api/leads/merges/{earlier}/undo")
+        merged("two")
+        agent.tick(fiko)
+        eventually(lambda: me.state(agent.thread) == "idle" and "Queueing run.finished" in fiko.output)
+        untold = {"teamId": me.team, "untold": {"$exists": True}}
+        names = ("runs", "leads", "lead_merges", "conversations")
+        left = [(fiko.db[name], record) for name in names for record in fiko.db[name].find(untold)]
+    finally:
+        fiko.db.command("collMod", "deliveries", validator={})
+    for table, record in left:
+        table.update_one({"_id": record["_id"]}, {"$set": {"untold.at": LONG_AGO}})
+    # The twin stands for a second crash, between the telling and the note of it.
+    twin = next(record for table, record in left if table.name == "runs")
+    fiko.db.runs.insert_one(twin | {"_id": "twin", "untold": twin["untold"] | {"at": LONG_AGO}})
+    assert fiko.python("import app\nfrom functions.sweep import outbox\noutbox.sweep()").returncode == 0
+    assert sorted(payload["type"] for payload in hook.heard(9)[3:]) == sorted([*kinds, "lead.created"])
+    assert (len(hook.log()), [name for name in names if fiko.db[name].find_one(untold)]) == (9, [])
+
+
 def test_the_sweep_retries_under_the_same_id(me, hook, fiko):
     hook.answers(500)
     run(me, chain())
@@ -98,10 +133,11 @@ def test_the_sweep_retries_under_the_same_id(me, hook, fiko):
 def test_jobs_that_come_together_send_each_delivery_once(me, hook, fiko):
     hook.site.routes[hook.target] = lambda _request: time.sleep(0.02) or reply()
     code = f"""import app
-from chalicelib.system.notifications.service import notify
+from chalicelib.system.notifications import outbox
+from chalicelib.workflows.runs.store import RUNS
 from chalicelib.system.notifications.deliveries.worker import DELIVERING
 for number in range(30):
-    notify({me.team!r}, "run.finished", {{"runId": number}})
+    outbox.tell(RUNS, {{"_id": number, "teamId": {me.team!r}}} | outbox.event("run.finished", {{"runId": number}}))
     DELIVERING.send({{"webhookId": {hook.id!r}}})"""
     assert fiko.python(code).returncode == 0
     eventually(lambda: len(hook.log(status="delivered")) == 30 and not fiko.db.jobs.find_one({"queue": "webhooks"}))
@@ -220,13 +256,6 @@ def test_retries_end_after_eight_attempts_and_a_hopeless_endpoint_is_disabled():
         for since, failures in [(LONG_AGO, 1), (NOW, 500), (LONG_AGO, 19)]
     ]
     assert reasons == [None, None, "failing"]
-
-
-def test_notify_never_fails_its_caller(monkeypatch, caplog):
-    monkeypatch.setattr(service.store, "subscribed", lambda *_: [{}, {}])
-    monkeypatch.setattr(service.deliveries, "add", lambda *_: 1 / 0)
-    service.notify("team", "lead.created", {})
-    assert caplog.text.count("Could not queue lead.created") == 2
 
 
 def test_a_forgotten_key_disables_webhooks_until_they_have_new_secrets(make_fiko, site):

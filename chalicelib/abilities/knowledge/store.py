@@ -27,6 +27,7 @@ PASSAGES = Corpus(
     group_by="documentId",
 )
 SHOWN = "shown"
+_REVIVED_AT_ONCE = 20
 _OF_AN_EDITION = ("title", "folded", "filename", "source", "sizeBytes", "sha256", "warning")
 
 
@@ -113,9 +114,17 @@ def still_shown(document: Document) -> Document:
 
 
 def gone_quiet(queued_seconds: float) -> list[str]:
-    quiet = DOCUMENTS.table.find({"work.aliveAt": {"$lt": leases.cutoff()}}, {"status": 1, "work": 1})
-    long_ago = leases.cutoff(queued_seconds)
-    ids = [each["_id"] for each in quiet if each["status"] == "processing" or each["work"]["aliveAt"] < long_ago]
+    """A queued document may only be waiting its turn. If none is being read there is no line, and its job was lost."""
+    due = list(DOCUMENTS.table.find({"work.aliveAt": {"$exists": True}}, {"status": 1, "work": 1}))
+    cutoff, long_ago = leases.cutoff(), leases.cutoff(queued_seconds)
+    quiet = [each for each in due if each["work"]["aliveAt"] < cutoff]
+    is_idle = not any(each["status"] == "processing" and each["work"]["aliveAt"] >= cutoff for each in due)
+    ids = [
+        each["_id"]
+        for at, each in enumerate(quiet)
+        # Only a few, since this may be the moment between two documents of a long line.
+        if each["status"] == "processing" or each["work"]["aliveAt"] < long_ago or (is_idle and at < _REVIVED_AT_ONCE)
+    ]
     DOCUMENTS.table.update_many({"_id": {"$in": ids}, "status": "queued"}, {"$set": {"work.aliveAt": clock.now()}})
     return ids
 

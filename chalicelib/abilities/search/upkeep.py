@@ -21,8 +21,6 @@ log = logging.getLogger("fiko")
 
 REINDEX = Queue("reindex")
 
-# A turn that arrives waits for at most one batch.
-_BATCH = 8
 # A job then queues its own rest, so that one large team does not hold up the others.
 _SLICE_SECONDS = 5
 _RETRY_SECONDS = 20
@@ -110,11 +108,12 @@ class _Filler:
         self.filled = 0
         self.skipped: list[str] = []
         self._table, self._scope, self._installation, self._model = corpus.collection.table, scope, installation, model
+        self._embedding = embeddings.InBackground(installation, state.key_of(scope))
 
     def fill_a_batch(self) -> bool:
         """False when there is no more to do, or the model keeps failing."""
         where = _due(self._model) | self._scope | ({"_id": {"$nin": self.skipped}} if self.skipped else {})
-        records = list(self._table.find(where, {"rev": 1, "search.text": 1}, limit=_BATCH))
+        records = list(self._table.find(where, {"rev": 1, "search.text": 1}, limit=self._embedding.room))
         if not records or self._fill(records):
             return bool(records)
         is_down = embeddings.try_embed_now(self._installation, "test") is None
@@ -123,9 +122,8 @@ class _Filler:
         return not is_down and len(self.skipped) < _MAX_SKIPPED
 
     def _fill(self, records: list[Document]) -> bool:
-        person, texts = state.key_of(self._scope), [record["search"]["text"] for record in records]
         try:
-            vectors = embeddings.embed_in_background(self._installation, person, texts)
+            vectors = self._embedding.embed([record["search"]["text"] for record in records])
         except ModelError as error:
             log.info("Embedding failed, and will be tried again: %s", error)
             return False

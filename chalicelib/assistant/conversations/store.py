@@ -10,6 +10,7 @@ from chalicelib.core.caller import Caller
 from chalicelib.core.ids import new_id
 from chalicelib.core.paging import Paging
 from chalicelib.core.wire import Document
+from chalicelib.system.notifications import outbox
 
 CONVERSATIONS = Collection(
     "conversations",
@@ -18,6 +19,7 @@ CONVERSATIONS = Collection(
     # These hold only the conversations that have a turn in progress, or work due.
     IndexModel("turn.aliveAt", sparse=True),
     IndexModel("tending.dueAt", sparse=True),
+    outbox.INDEX,
 )
 MESSAGES = Collection(
     "messages",

@@ -1,6 +1,7 @@
 """From a conversation to its reply: ask the model, run the tools that it calls, and ask again."""
 
 from dataclasses import asdict, replace
+from functools import partial
 from itertools import chain
 
 from chalicelib.abilities.memory import finding as memories
@@ -11,6 +12,7 @@ from chalicelib.assistant.prompt import composer, recall, setting
 from chalicelib.assistant.prompt.setting import Setting
 from chalicelib.assistant.tending import compaction, learning
 from chalicelib.assistant.tending import store as tending
+from chalicelib.assistant.turns import store
 from chalicelib.assistant.turns.broadcast import Broadcast
 from chalicelib.assistant.turns.calls_in_text import CallsInText
 from chalicelib.assistant.turns.schemas import NO_REPLY, Ending, Reply
@@ -58,7 +60,8 @@ class Answer:
             raise Unavailable("The server stopped before it stored the message. Send it again.")
         self._facts = {"model": now.model.name, "usage": {"prompt": 0, "completion": 0}}
         self._broadcast.shows_reasoning = now.model.show_reasoning
-        self._toolbox = Toolbox(self.caller, now.offer, self._broadcast, turn["createdAt"])
+        before_change = partial(store.journal_claim, self._conversation)
+        self._toolbox = Toolbox(self.caller, now.offer, self._broadcast, turn["createdAt"], before_change)
         self._question = history[-1]["content"]
         self._recalled = recall.recall(now, self._question)
         return self._loop(

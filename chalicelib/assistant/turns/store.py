@@ -106,6 +106,12 @@ def renew(conversation: Document) -> None:
     CONVERSATIONS.table.update_one(_this_turn(conversation), {"$set": {"turn.aliveAt": clock.now()}})
 
 
+def journal_claim(conversation: Document) -> None:
+    """Before an effect. A crash of MongoDB may undo a claim that it has not journaled, and the turn would run again."""
+    change = {"$set": {"turn.claimed": True, "turn.aliveAt": clock.now()}}
+    CONVERSATIONS.durable.update_one(_this_turn(conversation), change)
+
+
 def end(conversation: Document, changes: Document) -> Document | None:
     """Free the conversation. Gives the turn's last signals, or None if something else had ended it."""
     is_silent_tick = "tick" in conversation["turn"] and not changes

@@ -3,6 +3,7 @@
 import queue
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -76,8 +77,10 @@ def _preview(value: object, size: int) -> object:
 
 
 class Toolbox:
-    def __init__(self, caller: Caller, offer: Offer, broadcast: Broadcast, asked_at: datetime) -> None:
-        self._asked_at = asked_at
+    def __init__(
+        self, caller: Caller, offer: Offer, broadcast: Broadcast, asked_at: datetime, before_change: Callable[[], None]
+    ) -> None:
+        self._asked_at, self._before_change = asked_at, before_change
         self.runs: list[Run] = []
         self._caller, self._offer, self._broadcast = caller, offer, broadcast
         self.has_changed_something = False
@@ -131,6 +134,8 @@ class Toolbox:
         return run.name in self._offer.usable and self._offer.usable[run.name].changes
 
     def _run_together(self, runs: list[Run], changes: bool) -> None:
+        if changes:
+            self._before_change()
         fresh: list[Run] = []
         for run in runs:
             self._broadcast.event(

@@ -16,7 +16,7 @@ from chalicelib.core.caller import Caller
 from chalicelib.core.errors import FikoError, Unavailable
 from chalicelib.core.wire import Document
 from chalicelib.system import events, failures, frames
-from chalicelib.system.notifications.service import notify
+from chalicelib.system.notifications import outbox
 
 # Each look wakes the database too. This is as seldom as keeps a cancel within a quarter of a second.
 _LOOK_SECONDS = 0.2
@@ -100,6 +100,9 @@ class _Turn:
         if "tick" in self._turn and is_complete and (self._answer.has_changed_something or not is_silent):
             events.publish(TickDone(self._answer.caller, self._conversation["agentId"], self._turn["tick"]["tasks"]))
         self._answer.record(ending, is_silent=is_silent)
+        if "tick" in self._turn and has_words and not is_silent and isinstance(ending, Reply):
+            said = {"conversationId": self._conversation["_id"], "messageId": self._turn["id"], "status": ending.status}
+            changes |= outbox.event("heartbeat.spoke", said, "agentId")
         last = store.end(self._conversation, changes)
         if last is not None and is_silent:
             for listener in last["listeners"]:
@@ -109,15 +112,9 @@ class _Turn:
             if has_words and "again" in self._turn:
                 replacing.discard(self._conversation)
             self._broadcast.admit(last["listeners"])
-            if "tick" in self._turn and has_words and isinstance(ending, Reply):
-                self._announce_tick(ending)
+            outbox.tell(conversations.CONVERSATIONS, self._conversation | changes)
             return ending
         return self._withdraw()
-
-    def _announce_tick(self, reply: Reply) -> None:
-        where = {"agentId": self._conversation["agentId"], "conversationId": self._conversation["_id"]}
-        said = {"messageId": self._turn["id"], "status": reply.status}
-        notify(self._conversation["teamId"], "heartbeat.spoke", where | said)
 
     def _keep(self, ending: Ending, *, is_silent: bool) -> tuple[Ending, Document]:
         """Writes the messages, and gives the conversation's changes."""

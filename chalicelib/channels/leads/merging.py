@@ -18,7 +18,7 @@ from chalicelib.core.wire import Document
 from chalicelib.identity.accounts import store as accounts
 from chalicelib.identity.connections import service as connections
 from chalicelib.system.audit import service as audit
-from chalicelib.system.notifications import service as notifications
+from chalicelib.system.notifications import outbox
 from chalicelib.system.notifications.schemas import Kind
 
 # Longer than a request may take, so that the sweep never works beside one.
@@ -90,8 +90,7 @@ def _finish_merging(record: Document) -> None:
         record["threads"] = [_plan(record, thread) for thread in sealed]
         store.change_merge(record, {}, {"threads": record["threads"]})
     moved = sum(_move(record, thread, is_back=False) for thread in record["threads"])
-    store.change_merge(record, {}, {"state": "merged", "messages": moved}, is_done=True)
-    _tell(record, "lead.merged")
+    _conclude(record, {"state": "merged", "messages": moved}, "lead.merged")
 
 
 def _seal(record: Document, thread: Document) -> Document | None:
@@ -118,9 +117,7 @@ def _finish_undoing(record: Document) -> Document:
         store.drop_summary(thread["to"])
         store.unseal(thread["from"])
     store.set_merged_into(record["fromLeadId"], None)
-    undone = store.change_merge(record, {}, {"state": "undone"}, is_done=True)
-    _tell(record, "lead.merge_undone")
-    return undone or record
+    return _conclude(record, {"state": "undone"}, "lead.merge_undone")
 
 
 def _move(record: Document, thread: Document, *, is_back: bool) -> int:
@@ -136,6 +133,10 @@ def _stop(team_id: str, lead_id: str, conversation_id: str) -> None:
         following.stop_and_wait(leads.owner(team_id, lead_id), conversation_id, "merged")
 
 
-def _tell(record: Document, kind: Kind) -> None:
-    about = {"mergeId": record["_id"], "fromLeadId": record["fromLeadId"], "toLeadId": record["toLeadId"]}
-    notifications.notify(record["teamId"], kind, about)
+def _conclude(record: Document, values: Document, kind: Kind) -> Document:
+    # A record holds one event, and an undoing may find the merge's own still there.
+    outbox.tell(store.MERGES, record)
+    event = outbox.event(kind, {"mergeId": record["_id"]}, "fromLeadId", "toLeadId")
+    done = store.change_merge(record, {}, values | event, is_done=True) or record
+    outbox.tell(store.MERGES, done)
+    return done

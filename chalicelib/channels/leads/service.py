@@ -13,7 +13,7 @@ from chalicelib.core.errors import NotFound
 from chalicelib.core.paging import Page, Paging, page
 from chalicelib.core.wire import Document
 from chalicelib.system import events
-from chalicelib.system.notifications import service as notifications
+from chalicelib.system.notifications import outbox
 
 if TYPE_CHECKING:
     from chalicelib.channels.tickets import Ticket
@@ -24,9 +24,9 @@ def begin_thread(ticket: "Ticket", transport: str, title: str) -> str:
     conversation_id = store.thread_id(ticket.lead_id, ticket.channel_id)
     fields = {"agentId": ticket.agent_id, "channel": transport, "channelId": ticket.channel_id, "title": title}
     threads.ensure(owner(ticket.team_id, ticket.lead_id), conversation_id, fields)
-    if store.see(ticket.team_id, ticket.lead_id, ticket.external_id):
-        about = {"leadId": ticket.lead_id, "agentId": ticket.agent_id, "channelId": ticket.channel_id}
-        notifications.notify(ticket.team_id, "lead.created", about)
+    about = {"leadId": ticket.lead_id, "agentId": ticket.agent_id, "channelId": ticket.channel_id}
+    lead = store.see(ticket.team_id, ticket.lead_id, ticket.external_id, outbox.event("lead.created", about))
+    outbox.tell(store.LEADS, lead)
     return conversation_id
 
 

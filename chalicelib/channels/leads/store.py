@@ -13,15 +13,17 @@ from chalicelib.core.caller import Caller
 from chalicelib.core.folding import fold
 from chalicelib.core.paging import Paging
 from chalicelib.core.wire import Document
+from chalicelib.system.notifications import outbox
 
 _LAST_SEEN, _NEWEST = [("lastSeenAt", -1), ("_id", -1)], [("at", -1), ("_id", -1)]
-LEADS = Collection("leads", Owner.TEAM, IndexModel([("teamId", 1), ("mergedInto", 1), *_LAST_SEEN]))
+LEADS = Collection("leads", Owner.TEAM, IndexModel([("teamId", 1), ("mergedInto", 1), *_LAST_SEEN]), outbox.INDEX)
 MERGES = Collection(
     "lead_merges",
     Owner.TEAM,
     IndexModel([("teamId", 1), *_NEWEST]),
     IndexModel([("teamId", 1), ("toLeadId", 1)]),
     IndexModel("pendingAt", sparse=True),
+    outbox.INDEX,
 )
 
 
@@ -34,12 +36,12 @@ def merge_id(from_lead_id: str) -> str:
     return f"merge_{crypto.digest(from_lead_id)[:32]}"
 
 
-def see(team_id: str, lead_id: str, external_id: str | None) -> bool:
-    """True if the lead is new."""
+def see(team_id: str, lead_id: str, external_id: str | None, if_new: Document) -> Document:
     now = clock.now()
     first = {"externalId": external_id, "folded": fold(external_id or ""), "mergedInto": None, "createdAt": now}
-    change = {"$set": {"lastSeenAt": now}, "$setOnInsert": first | {"teamId": team_id}}
-    return LEADS.table.update_one({"_id": lead_id}, change, upsert=True).upserted_id is not None
+    change = {"$set": {"lastSeenAt": now}, "$setOnInsert": first | if_new | {"teamId": team_id}}
+    lead = LEADS.table.find_one_and_update({"_id": lead_id}, change, upsert=True, return_document=ReturnDocument.AFTER)
+    return lead or {}
 
 
 def find(team_id: str, lead_id: str) -> Document | None:

@@ -1,3 +1,4 @@
+import time
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -17,6 +18,9 @@ from chalicelib.system import events
 MEMBER = "member"
 
 _CHECKS_PER_SWEEP = 500
+_SWEEP_SECONDS = 15.0
+# More than it takes to find that a gateway cannot be connected to, and less than the wait for a silent one.
+_STALLED_SECONDS = 4.0
 
 
 @dataclass(frozen=True)
@@ -84,11 +88,25 @@ def count_open() -> int:
 
 def sweep() -> None:
     """A gateway that dies tells nobody that its sockets closed, and a session's expiry is no event."""
+    end, stalled, passed = time.monotonic() + _SWEEP_SECONDS, set(), []
     for record in store.least_lately_checked(_CHECKS_PER_SWEEP):
-        if sockets.gateway_of(_socket(record)).is_open(record["_id"]):
-            _close_unless_welcome(record)
-        else:
-            disconnect(record["_id"])
+        if (began := time.monotonic()) > end:
+            break
+        # One gateway that does not answer must not use up the time of all. Its other sockets go to the back.
+        if record["gateway"] not in stalled:
+            _check(record)
+            if time.monotonic() - began > _STALLED_SECONDS:
+                stalled.add(record["gateway"])
+        passed.append(record["_id"])
+    if passed:
+        store.mark_checked(passed)
+
+
+def _check(record: Document) -> None:
+    if sockets.gateway_of(_socket(record)).is_open(record["_id"]):
+        _close_unless_welcome(record)
+    else:
+        disconnect(record["_id"])
 
 
 @events.on(AccessChanged)

@@ -30,7 +30,8 @@ def add(socket: Socket, caller: Caller, admission: Document) -> None:
         "caller": caller.to_document(),
         "userId": caller.user_id,
     }
-    CONNECTIONS.table.insert_one(record | caller.team | admission | {"checkedAt": clock.now()})
+    # A socket whose record a crash undid would stay open, with every frame refused.
+    CONNECTIONS.durable.insert_one(record | caller.team | admission | {"checkedAt": clock.now()})
 
 
 def find(socket_id: str) -> Document | None:
@@ -48,12 +49,12 @@ def count_open() -> int:
 
 
 def least_lately_checked(limit: int) -> list[Document]:
-    """Marks them as checked."""
     due = {"checkedAt": {"$lt": leases.cutoff(_RECHECK_SECONDS)}}
-    found = list(CONNECTIONS.table.find(due, sort=[("checkedAt", 1)], limit=limit))
-    ids = [record["_id"] for record in found]
-    CONNECTIONS.table.update_many(_OPEN | {"_id": {"$in": ids}}, {"$set": {"checkedAt": clock.now()}})
-    return found
+    return list(CONNECTIONS.table.find(due, sort=[("checkedAt", 1)], limit=limit))
+
+
+def mark_checked(socket_ids: list[str]) -> None:
+    CONNECTIONS.table.update_many(_OPEN | {"_id": {"$in": socket_ids}}, {"$set": {"checkedAt": clock.now()}})
 
 
 def open_of(user_ids: list[str]) -> list[Document]:

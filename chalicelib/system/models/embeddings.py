@@ -1,6 +1,7 @@
 """Texts as vectors: float32 bytes of unit length."""
 
 import math
+import time
 from array import array
 
 from chalicelib.adapters import ollama
@@ -13,6 +14,8 @@ from chalicelib.system.models.gate import Priority
 # Somebody is waiting, and keywords will do. It is long enough for Ollama to load a small model.
 _WAITED_FOR_SECONDS = 5
 _BACKGROUND_SECONDS = 120
+# A turn may wait for two batches: for one to embed its message, and for the next to get its slot.
+_BATCH_SECONDS, _MAX_BATCH = 0.25, 8
 # The model would cut it far shorter; this only spares sending and tokenising the rest.
 _MAX_CHARS = 8000
 
@@ -57,9 +60,19 @@ def try_embed_few(installation: Document, texts: list[str], seconds: float) -> l
         return None
 
 
-def embed_in_background(installation: Document, person: str, texts: list[str]) -> list[bytes]:
-    with gate.slot(person, Priority.BACKGROUND, lambda _place: None):
-        return _embed(installation, texts, _BACKGROUND_SECONDS)
+class InBackground:
+    """Embeds batch after batch. `room` is how many texts the next should have, by how long the last one took."""
+
+    def __init__(self, installation: Document, person: str) -> None:
+        self._installation, self._person, self.room = installation, person, 1
+
+    def embed(self, texts: list[str]) -> list[bytes]:
+        with gate.slot(self._person, Priority.BACKGROUND, lambda _place: None):
+            began = time.monotonic()
+            vectors = _embed(self._installation, texts, _BACKGROUND_SECONDS)
+            fitting = int(len(texts) * _BATCH_SECONDS / max(time.monotonic() - began, 0.001))
+        self.room = max(1, min(fitting, _MAX_BATCH))
+        return vectors
 
 
 def _embed(installation: Document, texts: list[str], patience: float) -> list[bytes]:

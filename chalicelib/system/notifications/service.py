@@ -1,8 +1,5 @@
-"""A team's webhooks, and `notify`, by which any feature reaches them."""
+"""A team's webhooks. Features reach them through `outbox`."""
 
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import timedelta
 
 from chalicelib.core import clock
@@ -11,11 +8,10 @@ from chalicelib.core.errors import Conflict, NotFound
 from chalicelib.core.ids import new_id
 from chalicelib.core.paging import Page, Paging, page_of
 from chalicelib.core.wire import Document
-from chalicelib.system import events, failures
+from chalicelib.system import events
 from chalicelib.system.audit import service as audit
 from chalicelib.system.installation import secret_key
 from chalicelib.system.notifications import signing, store
-from chalicelib.system.notifications.deliveries import service as deliveries
 from chalicelib.system.notifications.deliveries import store as delivery_records
 from chalicelib.system.notifications.schemas import (
     MAX_WEBHOOKS,
@@ -25,22 +21,11 @@ from chalicelib.system.notifications.schemas import (
     Webhook,
     WebhookChange,
 )
-from chalicelib.system.notifications.schemas import Kind as Kind
-
-log = logging.getLogger("fiko")
 
 
 class NoSuchWebhook(NotFound):
     def __init__(self) -> None:
         super().__init__("There is no such webhook.")
-
-
-def notify(team_id: str, kind: Kind, data: Document) -> None:
-    """Never raises. `data` leaves the installation: give ids and statuses, never anyone's text or name."""
-    with _only_logged(kind):
-        for webhook in store.subscribed(team_id, kind):
-            with _only_logged(kind):
-                deliveries.add(webhook, kind, data)
 
 
 def create(caller: Caller, new: NewWebhook) -> IssuedWebhook:
@@ -122,11 +107,3 @@ def _save(webhook: Document, values: Document) -> Document:
     if changed := store.change(webhook, values | {"updatedAt": clock.now()}):
         return changed
     raise NoSuchWebhook
-
-
-@contextmanager
-def _only_logged(kind: Kind) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        log.warning("Could not queue %s for a webhook: %s", kind, failures.explain(error))

@@ -3,7 +3,7 @@
 from chalicelib.core import wakeups
 from chalicelib.core.wire import Document
 from chalicelib.system import events
-from chalicelib.system.notifications.service import notify
+from chalicelib.system.notifications import outbox
 from chalicelib.workflows.runs import store, views
 from chalicelib.workflows.runs.schemas import RunFinished, Status
 
@@ -29,7 +29,7 @@ def stop(run: Document, status: Status, error: str) -> None:
 
 
 def fail_unstarted(run: Document, error: str) -> None:
-    ended = run | {"status": "failed", "error": error, "finishedAt": run["startedAt"]}
+    ended = run | {"status": "failed", "error": error, "finishedAt": run["startedAt"]} | _event(run["_id"])
     if store.add_ended(ended):
         _announce(ended)
 
@@ -39,7 +39,7 @@ def stop_key(run_id: str) -> str:
 
 
 def _finish(run_id: str, values: Document) -> None:
-    if run := store.finish(run_id, values):
+    if run := store.finish(run_id, values | _event(run_id)):
         wakeups.wake(run_id)
         _announce(run)
     elif store.read(run_id, {"_id": 1}) is None:
@@ -48,5 +48,8 @@ def _finish(run_id: str, values: Document) -> None:
 
 def _announce(run: Document) -> None:
     events.publish(RunFinished(run["teamId"], run["_id"], run["status"]))
-    facts = {name: run[name] for name in ("workflowId", "status", "trigger")}
-    notify(run["teamId"], "run.finished", {"runId": run["_id"]} | facts)
+    outbox.tell(store.RUNS, run)
+
+
+def _event(run_id: str) -> Document:
+    return outbox.event("run.finished", {"runId": run_id}, "workflowId", "status", "trigger")

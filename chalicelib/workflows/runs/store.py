@@ -14,6 +14,7 @@ from chalicelib.adapters.mongo import Collection, Owner
 from chalicelib.core import clock, leases
 from chalicelib.core.caller import Caller
 from chalicelib.core.wire import Document
+from chalicelib.system.notifications import outbox
 from chalicelib.workflows.runs.schemas import RunQuery
 
 _NEWEST = [("startedAt", -1), ("_id", -1)]
@@ -26,6 +27,7 @@ RUNS = Collection(
     # Only a running run has these. Each person has as many seats as they may have runs at once.
     IndexModel("seat", unique=True, sparse=True),
     IndexModel("aliveAt", sparse=True),
+    outbox.INDEX,
 )
 STEPS = Collection("steps", Owner.PERSON, IndexModel([("teamId", 1), ("userId", 1), ("workflowId", 1)]))
 

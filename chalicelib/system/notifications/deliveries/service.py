@@ -1,6 +1,8 @@
+from datetime import datetime
+
 import orjson
 
-from chalicelib.core import clock, leases
+from chalicelib.core import clock, crypto, leases
 from chalicelib.core.errors import Conflict, NotFound
 from chalicelib.core.ids import new_id
 from chalicelib.core.paging import Page, page
@@ -15,19 +17,21 @@ _BY_HAND = Limit("tests and repeats of webhooks", 120, 60)
 _FIRST = leases.LONG_AGO
 
 
-def add(webhook: Document, kind: str, data: Document) -> None:
+def add(webhook: Document, event: Document) -> None:
+    """An event that was added before is not added again."""
     if store.count_pending(webhook) >= MAX_PENDING:
         webhooks.count_dropped(webhook)
         return
-    store.add(webhook, _message(webhook, kind, data))
+    # As long as any other id, and in the order of the events.
+    delivery_id = event["id"][:-10] + crypto.digest(f"{event['id']} {webhook['_id']}")[:10]
+    store.add(webhook, _message(webhook, event["kind"], event["data"], event["at"]) | {"_id": delivery_id})
     worker.wake_by_id(webhook["_id"])
 
 
 def test(webhook: Document) -> Delivery:
     _admit(webhook)
-    return _hurry(
-        webhook, store.add(webhook, _message(webhook, TEST, {"webhookId": webhook["_id"]}) | {"dueAt": _FIRST})
-    )
+    message = _message(webhook, TEST, {"webhookId": webhook["_id"]}, clock.now())
+    return _hurry(webhook, store.add(webhook, message | {"_id": new_id("msg"), "dueAt": _FIRST}))
 
 
 def send_again(webhook: Document, delivery_id: str) -> Delivery:
@@ -50,10 +54,10 @@ def _require(webhook: Document, delivery_id: str) -> Document:
     raise NotFound("There is no such delivery.")
 
 
-def _message(webhook: Document, kind: str, data: Document) -> Document:
+def _message(webhook: Document, kind: str, data: Document, at: datetime) -> Document:
     now = clock.now()
-    body = dumps({"type": kind, "timestamp": now, "data": {"teamId": webhook["teamId"]} | data})
-    return {"_id": new_id("msg"), "type": kind, "body": body.decode(), "createdAt": now, "dueAt": now}
+    body = dumps({"type": kind, "timestamp": at, "data": {"teamId": webhook["teamId"]} | data})
+    return {"type": kind, "body": body.decode(), "createdAt": now, "dueAt": now}
 
 
 def _admit(webhook: Document, *, adds_one: bool = True) -> None:

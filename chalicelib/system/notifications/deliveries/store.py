@@ -1,9 +1,11 @@
 """The deliveries. A record is both the entry in the log and, while it has a `dueAt`, the work to be done."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime
 
 from pymongo import IndexModel, ReturnDocument
+from pymongo.errors import DuplicateKeyError
 
 from chalicelib.adapters.mongo import Collection, Owner
 from chalicelib.core import clock
@@ -24,7 +26,8 @@ DELIVERIES = Collection(
 
 def add(webhook: Document, delivery: Document) -> Document:
     record = _of(webhook) | _PENDING | {"attempts": 0, "step": 0} | delivery
-    DELIVERIES.durable.insert_one(record)
+    with suppress(DuplicateKeyError):
+        DELIVERIES.durable.insert_one(record)
     return record
 
 
