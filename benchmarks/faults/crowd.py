@@ -44,7 +44,7 @@ class Crowd:
         self.ledger, self.open, self._rig = Ledger(), set(), rig
         self.sockets, self.streams, self.most_streaming = sockets, streams, 0
         self._room, self._marks, self._is_leaving = asyncio.Semaphore(streams), itertools.count(), False
-        self._cut_short = set()
+        self._cut_short, self._awaited = set(), {}
         self._http = aiohttp.ClientSession(
             rig.fiko.url, connector=aiohttp.TCPConnector(limit=0), timeout=aiohttp.ClientTimeout(total=_PATIENCE)
         )
@@ -53,10 +53,12 @@ class Crowd:
         self._tasks += [asyncio.create_task(self._writer(name)) for name in self._writers]
 
     def has_recovered(self, since):
-        """All sockets are open, and each kind of work has been begun and finished since then."""
+        """All sockets are open, no turn is left from before, and each kind of work has been done since then."""
         for task in self._tasks:
             if task.done():
                 task.result()
+        if any(began < since for began in self._awaited.values()):
+            return False
         kinds = ("turns", *self._writers)
         return len(self.open) == self.sockets and all(self.ledger.served.get(kind, 0) > since for kind in kinds)
 
@@ -109,6 +111,7 @@ class Crowd:
         await socket.send_json(
             {"type": "text.message", "id": mark, "conversationId": chat, "payload": {"text": question}}
         )
+        self._awaited[mark] = began
         try:
             while frame := await asyncio.wait_for(frames.get(), _PATIENCE):
                 if frame.get("replyTo") != mark:
@@ -139,6 +142,7 @@ class Crowd:
             ledger.hangs.append(f"a turn, at: {ledger.fault}")
         finally:
             ledger.streaming.discard(mark)
+            del self._awaited[mark]
         raise ConnectionError
 
     async def _writer(self, name):

@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
@@ -55,6 +56,8 @@ class Consumers:
         self._consumers = consumers_of(app)
         self._poll_seconds = poll_seconds
         self._woken, self._stopped = threading.Event(), threading.Event()
+        # Jobs that were never stored, and failed while the database was away. The sweep would find their work later.
+        self._unstored: deque[Document] = deque()
         self._dispatcher = threading.Thread(target=self._dispatch, name="queues")
 
     def start(self) -> None:
@@ -94,6 +97,9 @@ class Consumers:
                 if time.monotonic() - renewed > leases.RENEW_SECONDS:
                     renewed = time.monotonic()
                     queues.renew([job for each in self._consumers.values() for job in list(each.running.values())])
+                while self._unstored:
+                    queues.fail(self._unstored[0])
+                    self._unstored.popleft()
                 if (names := self._with_room()) and (job := queues.claim(names)):
                     self._submit(job)
                     continue
@@ -108,6 +114,8 @@ class Consumers:
             (queues.fail if failed else queues.finish)(job)
         except Exception as error:
             log.warning("Job %s will be delivered again: %s", job["_id"], failures.explain(error))
+            if "dueAt" not in job:
+                self._unstored.append(job)
         finally:
             was_full = len(consumer.running) >= consumer.workers
             consumer.running.pop(job["_id"], None)

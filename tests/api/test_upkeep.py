@@ -2,6 +2,7 @@
 
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
@@ -10,12 +11,12 @@ import uvicorn
 from pymongo.errors import NetworkTimeout, ServerSelectionTimeoutError
 
 from chalicelib.abilities.knowledge import ingest
-from chalicelib.adapters import sockets
+from chalicelib.adapters import queues, sockets
 from chalicelib.core.errors import Unavailable
 from chalicelib.identity.connections import service as connections
 from chalicelib.system.models import embeddings
 from functions import sweep
-from local.emulator import asgi, lambdas, server, stalls
+from local.emulator import asgi, consumers, lambdas, server, stalls
 from tests.support.server import eventually
 
 
@@ -75,6 +76,31 @@ def test_a_document_whose_job_was_lost_is_queued_again_unless_it_may_be_in_line(
     for _ in range(2):
         ingest.sweep()
         assert own_database.jobs.distinct("body") == ['{"documentId":"lost"}']
+
+
+def test_a_job_that_was_never_stored_outlives_an_outage(own_database, monkeypatch):
+    attempts, outage, fail = [], [ServerSelectionTimeoutError()] * 3, queues.fail
+
+    def handler(event, _context):
+        attempts.append(event["Records"][0]["attributes"]["ApproximateReceiveCount"])
+        return {"batchItemFailures": attempts == ["1"]}
+
+    def fail_once_it_is_over(job):
+        if outage:
+            raise outage.pop()
+        fail(job)
+
+    only = {"turns": consumers.Consumer(handler, 1, ThreadPoolExecutor(1))}
+    monkeypatch.setattr(consumers, "consumers_of", lambda _app: only)
+    monkeypatch.setattr(queues, "fail", fail_once_it_is_over)
+    monkeypatch.setattr(queues, "pause_after", lambda _attempts: 0)
+    workers = consumers.Consumers(None, poll_seconds=0.01)
+    workers.start()
+    try:
+        queues.Queue("turns", redeliver=False).send({})
+        eventually(lambda: attempts == ["1", "2"])
+    finally:
+        workers.stop()
 
 
 @pytest.mark.parametrize(("seconds_a_text", "sizes"), [(0.001, [1, 8, 8]), (0.1, [1, 2, 2]), (3, [1, 1, 1])])
