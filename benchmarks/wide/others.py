@@ -66,10 +66,10 @@ FRAMES = {
 }
 
 
-def _command(arguments, w):
+def _command(arguments, w, **settings):
     given = [str(each) for each in arguments(w)]
     began = time.perf_counter()
-    done = w.fiko.run(*given, typed=prose(8), FIKO_URL=w.fiko.url, FIKO_TOKEN=w.me.token)
+    done = w.fiko.run(*given, typed=prose(8), FIKO_URL=w.fiko.url, FIKO_TOKEN=w.me.token, **settings)
     assert done.returncode == 0 or given[0] == "doctor", done.stdout + done.stderr
     return (time.perf_counter() - began) * 1000
 
@@ -80,7 +80,17 @@ def _file(w):
     return path
 
 
-COMMANDS = {
+def _restore(w):
+    """Beside the Fiko that runs, as on a new machine."""
+    backup, elsewhere = w.fiko.folder / "to-restore", name()
+    if not backup.exists():
+        _command(lambda _w: ["backup", backup], w)
+    spent = _command(lambda _w: ["restore", backup], w, MONGO_DB=elsewhere, FIKO_DATA_DIR=w.fiko.folder / elsewhere)
+    w.fiko.db.client.drop_database(elsewhere)
+    return spent
+
+
+COMMANDS = {"fiko restore": _restore} | {
     f"fiko {label}": partial(_command, arguments)
     for label, arguments in {
         "--version": lambda _w: ["--version"],

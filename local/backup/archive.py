@@ -75,6 +75,11 @@ class File:
     content: IO[bytes]
 
 
+class Verified(NamedTuple):
+    manifest: Manifest
+    teams_with_files: set[str]
+
+
 class Writer:
     def __init__(self, tar: tarfile.TarFile) -> None:
         self._tar, self._members = tar, 0
@@ -133,13 +138,16 @@ def sync_folder(path: Path) -> None:
         os.close(folder)
 
 
-def verify(file: IO[bytes]) -> Manifest:
+def verify(file: IO[bytes]) -> Verified:
     """Reads every byte and record, and changes nothing."""
+    teams = set()
     with reading(file) as (manifest, members):
         for member in members:
-            if isinstance(member, Records) and not all("_id" in each for each in bson.decode_iter(member.data)):
+            if isinstance(member, File):
+                teams.add(member.place.team_id)
+            elif not all("_id" in each for each in bson.decode_iter(member.data)):
                 raise _damaged(f"a record of {member.collection} has no id")
-    return manifest
+    return Verified(manifest, teams)
 
 
 @contextmanager
@@ -214,4 +222,4 @@ def _damaged(how: str) -> BadRequest:
 
 
 def _not_a_backup() -> BadRequest:
-    return BadRequest("This is not a file that `fiko backup` wrote.")
+    return BadRequest("This file is not a backup of Fiko.")

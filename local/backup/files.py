@@ -8,8 +8,9 @@ from typing import IO
 
 from chalicelib.abilities.knowledge import store as documents
 from chalicelib.adapters.mongo import WHOLE
-from chalicelib.adapters.storage import Area, Missing, StorageError, own_root, storage
+from chalicelib.adapters.storage import Area, Missing, StorageError, folder_of, own_root, storage
 from chalicelib.core.caller import FIRST_TEAM
+from chalicelib.core.config import config
 from chalicelib.identity.teams.store import TEAMS
 from local.backup.archive import AREAS, File, Place, Writer
 from local.backup.report import Report
@@ -26,11 +27,16 @@ def teams() -> list[str]:
 def save(writer: Writer, scratch: Path, report: Report) -> None:
     every_team, originals = teams(), 0
     for area in AREAS:
-        for team_id in every_team:
+        for team_id in (each for each in every_team if _is_there(area, each)):
             for place in _walk(Place(area, team_id, ""), report):
                 originals += _save(place, writer, scratch, report) and area == "knowledge"
     if not originals and _misses_originals():
         report.fault("No document's file was found. Give this command the FIKO_DATA_DIR or FIKO_BUCKET that Fiko has.")
+
+
+def _is_there(area: Area, team_id: str) -> bool:
+    """Listing a folder would make it, as the user who backs up, who may not be Fiko's."""
+    return bool(config().fiko_bucket and not own_root(area, team_id)) or folder_of(area, team_id).exists()
 
 
 def _misses_originals() -> bool:

@@ -21,6 +21,7 @@ from chalicelib.core import clock, leases
 from chalicelib.core.errors import Unavailable
 from chalicelib.identity.connections.store import CONNECTIONS
 from chalicelib.system.models.store import GATES
+from chalicelib.system.notifications import outbox
 from chalicelib.system.notifications.deliveries.store import DELIVERIES
 from chalicelib.system.notifications.store import WEBHOOKS
 from chalicelib.workflows.graphs import cron
@@ -45,6 +46,7 @@ def free_seats() -> None:
 
 
 def mend(began: datetime, report: Report) -> None:
+    leases.void_earlier()
     for collection in _OF_PROCESSES:
         collection.table.delete_many({}, comment=WHOLE)
     orphans.remove()
@@ -118,16 +120,21 @@ def _check_documents() -> int:
 
 
 def _finish_merges(began: datetime) -> None:
-    """Messages were read before the merges that move them, and leads after."""
+    """Messages were read before the merges that move them, and threads and leads after."""
     lately = [{"pendingAt": {"$exists": True}}, *({field: {"$gte": began - _MERGING}} for field in ("at", "undoneAt"))]
     for merge in leads.MERGES.table.find({"$or": lately}, comment=WHOLE):
         merging.settle(merge)
     for lead in leads.LEADS.table.find({"mergedInto": {"$type": "string"}}, comment=WHOLE):
         if not leads.is_merged(lead["teamId"], lead["_id"]):
             leads.set_merged_into(lead["_id"], None)
+    for thread in CONVERSATIONS.table.find({"isSealed": True}, comment=WHOLE):
+        if not leads.is_merged(thread["teamId"], thread["userId"]):
+            leads.unseal(thread["_id"])
 
 
 def _hold_deliveries() -> int:
+    """Events that were not told yet become deliveries first, so that they too can be sent by hand."""
+    outbox.sweep()
     WEBHOOKS.table.update_many({}, {"$set": {"busyUntil": None}}, comment=WHOLE)
     held = {"$set": {"status": "failed", "dueAt": None, "error": _UNDER_WAY}}
     return DELIVERIES.table.update_many({"status": "pending"}, held, comment=WHOLE).modified_count

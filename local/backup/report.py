@@ -13,6 +13,10 @@ class Report:
     kept: int = 0
     is_whole: bool = True
 
+    @property
+    def counts(self) -> str:
+        return f"{self.records:,} record{'s' * (self.records != 1)} and {self.files:,} file{'s' * (self.files != 1)}"
+
     def fault(self, text: str) -> None:
         self.is_whole = False
         self.note(text)

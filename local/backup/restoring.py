@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import IO
 
@@ -20,7 +21,7 @@ from chalicelib.core.config import override
 from chalicelib.core.errors import Conflict, SetupError
 from local import secret_key
 from local.backup import archive, files, indexing, repair
-from local.backup.archive import Manifest, Records
+from local.backup.archive import Manifest, Records, Verified
 from local.backup.report import Report
 from local.provision.folders import data_dir
 
@@ -39,13 +40,15 @@ def check_key(manifest: Manifest) -> None:
         raise SetupError("The backup's key has white space that secret.key cannot keep. Set FIKO_SECRET_KEY to it.")
 
 
-def restore(file: IO[bytes], manifest: Manifest, note: Callable[[str], None], *, replace: bool) -> Report:
+def restore(file: IO[bytes], backup: Verified, note: Callable[[str], None], *, replace: bool) -> Report:
+    # The backup's teams too: their files may be here, although the database is new.
+    manifest, teams = backup.manifest, sorted({*files.teams(), *backup.teams_with_files})
     was_cut_short = (META.table.find_one(FORMAT) or {}).get("isRestoring")
-    if not (replace or was_cut_short) and (held := _what_is_here()):
+    if not (replace or was_cut_short) and (held := _what_is_here(teams)):
         raise Conflict(f"There is data here already ({held}). To delete it all for good, add --replace.")
     report = Report(note)
     META.durable.replace_one(FORMAT, {"version": manifest.format, "isRestoring": True}, upsert=True)
-    _empty()
+    _empty(teams)
     _install_key(manifest.secret_key, report)
     _load(file, report)
     with pymongo.timeout(_REPAIR_SECONDS):
@@ -59,19 +62,19 @@ def restore(file: IO[bytes], manifest: Manifest, note: Callable[[str], None], *,
     return report
 
 
-def _what_is_here() -> str | None:
+def _what_is_here(teams: list[str]) -> str | None:
     for name, collection in COLLECTIONS.items():
         if collection is not META and collection.table.find_one(sort=[("_id", 1)]):
             return f"records in {name}"
-    for area, team_id in files.fikos_own(files.teams()):
+    for area, team_id in files.fikos_own(teams):
         if next(storage(area, team_id).entries(), None):
             return f"files in {area}/{team_id}"
     return None
 
 
-def _empty() -> None:
+def _empty(teams: list[str]) -> None:
     """Files go first, since it is the database that says which teams have any."""
-    for area, team_id in files.fikos_own(files.teams()):
+    for area, team_id in files.fikos_own(teams):
         storage(area, team_id).erase()
     for collection in COLLECTIONS.values():
         if collection is not META:
@@ -98,11 +101,13 @@ def _install_key(key: str | None, report: Report) -> None:
 
 
 def _load(file: IO[bytes], report: Report) -> None:
+    # Files come after all records, so they may be those of a team that was made in between.
+    teams = cache(lambda: set(files.teams()))
     with archive.reading(file) as (_, members):
         for member in members:
             if isinstance(member, Records):
                 _insert(member)
-            else:
+            elif member.place.team_id in teams():
                 files.restore(member, report)
 
 

@@ -30,8 +30,7 @@ def save(path: Path, on_localstack: bool) -> int:
         database.reach(stack)
         report = saving.save(path, terminal.say)
     terminal.say(
-        f"Backed up {report.records:,} records and {report.files:,} files. "
-        "The backup is not encrypted and holds the secret key, so keep it private."
+        f"Backed up {report.counts}. The backup is not encrypted and holds the secret key, so keep it private."
     )
     click.echo(path)
     if not report.is_whole:
@@ -48,19 +47,19 @@ def restore(path: Path, replace: bool, on_localstack: bool) -> None:
         check_root()
         # Opened once, so that the file which is loaded is the one that was verified.
         file = stack.enter_context(path.open("rb"))
-        manifest = archive.verify(file)
-        restoring.check_key(manifest)
+        backup = archive.verify(file)
+        restoring.check_key(backup.manifest)
         _find_files(on_localstack)
         bar = terminal.Bar()
         stack.callback(bar.close)
         if mongo := database.launch(stack, bar):
             bar.close()
             mongo.wait()
-        report = restoring.restore(file, manifest, terminal.say, replace=replace)
+        report = restoring.restore(file, backup, terminal.say, replace=replace)
     if report.kept:
         terminal.say(f"Files that {config().tool_fs_root} had already, and that were left as they are: {report.kept}")
     terminal.say(
-        f"Restored {report.records:,} records and {report.files:,} files from {manifest.began_at:%Y-%m-%d %H:%M} UTC. "
+        f"Restored {report.counts} from {backup.manifest.began_at:%Y-%m-%d %H:%M} UTC. "
         "Settings from .env are not in a backup: bring those too, then run `fiko up`."
     )
 

@@ -1,5 +1,8 @@
+import io
+import tarfile
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import httpx
@@ -120,3 +123,28 @@ def test_a_bucket_that_is_not_there_is_named_as_the_cause(setting):
     setting(FIKO_BUCKET="absent")
     with pytest.raises(SetupError, match="NoSuchBucket"):
         storage("files", "team_a").write("a", b"1")
+
+
+def test_a_stream_goes_in_and_comes_out(files):
+    files.upload("a/b", io.BytesIO(data := bytes(range(256)) * 1000))
+    files.download("a/b", copy := io.BytesIO())
+    assert copy.getvalue() == data
+    with pytest.raises(Missing):
+        files.download("c", copy)
+
+
+@pytest.mark.slow
+def test_a_backups_files_go_to_s3_and_come_back(bucket, make_fiko):
+    def files_in(path):
+        with tarfile.open(path) as tar:
+            return {each.name: tar.extractfile(each).read() for each in tar if each.name.startswith("files/")}
+
+    fiko, backup = make_fiko(FIKO_BUCKET="bucket"), Path(__file__).parents[1] / "backup" / "format-1.tar.gz"
+    for command in (["restore", backup], ["backup", "again"]):
+        done = fiko.run(*command)
+        assert done.returncode == 0, done.stderr
+    assert storage("files", "team_default").read("notes/çörek.txt", 99) == b"Buy flour."
+    assert (
+        files_in(fiko.folder / "again").items()
+        >= {name: data for name, data in files_in(backup).items() if "uploads" not in name}.items()
+    )
