@@ -151,7 +151,7 @@ def test_limits_are_announced(root, monkeypatch):
 
 
 @pytest.mark.parametrize("has_root", [True, False])
-def test_teams_and_areas_are_apart(configure, tmp_path, has_root):
+def test_teams_and_areas_are_apart(own_database, configure, tmp_path, has_root):
     configure(TOOL_FS_ROOT=tmp_path / "root" if has_root else "")
     files.check_root()
     storage("uploads", FIRST_TEAM).write("upload", b"")
