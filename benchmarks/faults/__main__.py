@@ -34,7 +34,7 @@ if __name__ == "__main__":
     outcome = asyncio.run(soak(Plan(options.minutes * 60, options.sockets, options.streams, faults=options.only)))
     if options.log:
         options.log.write_text(outcome.log)
-    heading = ("Fault", "Times", "REST errors; slowest", "Socket errors; slowest", "Then to a whole reply, s")
+    heading = ("Fault", "Times", "REST errors; slowest", "Socket errors; slowest", "Then to a whole 5 s reply, s")
     table.show(heading, *(row(fault, outcome) for fault in options.only))
-    print()
+    print(f"\nThe longest that a stored message waited to be taken up: {outcome.ledger.longest_queued:.1f} s.\n")
     conclude(outcome.checks)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from benchmarks.verdict import Check, none_of
 from chalicelib.core import leases
 
-_QUICK_SECONDS = 8
-# Silence cannot be told from a slow query until the driver's own checks fail, which takes up to 12 s.
-_FROZEN_SECONDS = 20
+# By kind of work, and whether mongod was frozen. Its silence cannot be told from a slow query until the driver's own
+# checks fail. A turn tries to free its slot and to store its ending before it tells its client.
+_MOST_SECONDS = {("request", False): 3, ("turn", False): 10, ("request", True): 15, ("turn", True): 25}
 # Where each collection keeps the text that was written.
 _TEXT = {"messages": "content", "documents": "title", "runs": "input", "memories": "content"}
 _EXPECTED = {
@@ -89,14 +89,15 @@ def of_answers(ledger):
     return [
         none_of("Nobody is left hanging", ledger.hangs),
         none_of("No error is other than its outage explains", wrong, len(ledger.refusals)),
-        _is_quick("An outage", _QUICK_SECONDS, [each for each in ledger.refusals if each.fault != "mongod frozen"]),
-        _is_quick("A freeze", _FROZEN_SECONDS, [each for each in ledger.refusals if each.fault == "mongod frozen"]),
+        *(_is_quick(ledger, kind, is_frozen, most) for (kind, is_frozen), most in _MOST_SECONDS.items()),
     ]
 
 
-def _is_quick(what, most, refusals):
-    worst = max((each.seconds for each in refusals), default=0)
-    return Check(f"{what} is an error within {most} s", f"{worst:.1f} s at worst", worst <= most, is_timed=True)
+def _is_quick(ledger, kind, is_frozen, most):
+    met = (each for each in ledger.refusals if (each.kind, each.fault == "mongod frozen") == (kind, is_frozen))
+    worst = max((each.seconds for each in met), default=0)
+    claim = f"In {'a freeze' if is_frozen else 'an outage'} a {kind} gets its error within {most} s"
+    return Check(claim, f"{worst:.1f} s at worst", worst <= most, is_timed=True)
 
 
 def of_memory(footprints):

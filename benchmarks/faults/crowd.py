@@ -11,8 +11,8 @@ import aiohttp
 
 from benchmarks.scenarios import sentence
 
-# A client that has heard nothing for this long has been left hanging. A turn's lease and a sweep take less.
-_PATIENCE = 40
+# A client that has heard nothing for this long has been left hanging. The longest outage and a sweep take less.
+_PATIENCE = 70
 _TURNS_A_CHAT = 5
 
 
@@ -21,7 +21,7 @@ class Refusal(NamedTuple):
     # "request" or "turn", and then its status or error code.
     kind: str
     answer: int | str
-    # For a turn, its longest silence.
+    # For a turn, its longest silence, apart from its time in the queue.
     seconds: float
 
 
@@ -36,6 +36,8 @@ class Ledger:
     garbled: list = field(default_factory=list)
     # When the latest success of each client began.
     served: dict = field(default_factory=dict)
+    # A message that was stored just before the database went away waits for its return, and its client hears nothing.
+    longest_queued: float = 0
     streaming: set = field(default_factory=set)
 
 
@@ -117,7 +119,11 @@ class Crowd:
                 if frame.get("replyTo") != mark:
                     continue
                 kind, payload = frame["type"], frame["payload"]
-                silence, heard_at = max(silence, time.monotonic() - heard_at), time.monotonic()
+                if heard_at == began and "messageId" in payload:
+                    ledger.longest_queued = max(ledger.longest_queued, time.monotonic() - began)
+                else:
+                    silence = max(silence, time.monotonic() - heard_at)
+                heard_at = time.monotonic()
                 if kind == "assistant.thinking":
                     ledger.written["messages"][payload["userMessageId"]] = question
                 elif kind == "assistant.text.delta":

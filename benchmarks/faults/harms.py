@@ -1,4 +1,7 @@
-"""The faults. Each does its harm for about `seconds`, undoes it, and may give what it left stuck."""
+"""The faults. Each does its harm for a while, undoes it, and may give what it left stuck.
+
+The database stays away for longer than an error may take, or its return would hide a hang.
+"""
 
 import asyncio
 import json
@@ -26,7 +29,7 @@ async def kill_fiko(rig, seconds):
 
 async def kill_mongod(rig, seconds):
     psutil.Process(rig.mongo.child.pid).kill()
-    await asyncio.sleep(seconds)
+    await asyncio.sleep(seconds * 3)
     await asyncio.to_thread(rig.mongo.child.start)
     await asyncio.to_thread(rig.mongo.wait)
 
@@ -36,7 +39,7 @@ async def freeze_mongod(rig, seconds):
     mongod = psutil.Process(rig.mongo.child.pid)
     mongod.suspend()
     try:
-        await asyncio.sleep(seconds * 3)
+        await asyncio.sleep(seconds * 7)
     finally:
         mongod.resume()
 

@@ -18,7 +18,7 @@ def cut_long_waits_short(db):
 
 def test_a_small_soak_loses_nothing_doubles_nothing_and_leaves_nothing_stuck():
     faults = ("Fiko killed", "mongod killed", "Model killed", "Jobs delivered twice")
-    plan = Plan(1, sockets=12, streams=4, reply_seconds=0.5, outage_seconds=2.5, faults=faults)
+    plan = Plan(1, sockets=12, streams=4, reply_seconds=0.5, outage_seconds=1, faults=faults)
     outcome = asyncio.run(soak(plan._replace(hurry=cut_long_waits_short)))
     assert [check for check in outcome.checks if not (check.holds or check.is_timed)] == [], outcome.log[-3000:]
     assert all(outcome.ledger.written.values())
