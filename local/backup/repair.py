@@ -32,7 +32,7 @@ from local.backup import orphans
 from local.backup.report import Report
 
 # They describe the sockets and processes of the Fiko that was backed up.
-_OF_PROCESSES = (CONNECTIONS, GATES, voice.MARKS, voice.CHUNKS, voice.HEARERS, hands.PARTS, connectors.SESSIONS)
+OF_PROCESSES = (CONNECTIONS, GATES, voice.MARKS, voice.CHUNKS, voice.HEARERS, hands.PARTS, connectors.SESSIONS)
 _UNDER_WAY = "This was under way when the backup was taken. It may have had its effect, so it was not repeated."
 # Longer than a merge takes, also one that the sweep has to finish.
 _MERGING = timedelta(minutes=10)
@@ -47,7 +47,7 @@ def free_seats() -> None:
 
 def mend(began: datetime, report: Report) -> None:
     leases.void_earlier()
-    for collection in _OF_PROCESSES:
+    for collection in OF_PROCESSES:
         collection.table.delete_many({}, comment=WHOLE)
     orphans.remove()
     _settle_messages(began)

@@ -24,6 +24,7 @@ from chalicelib.system.installation import secret_key as binding
 from local import secret_key
 from local.backup import archive, files
 from local.backup.archive import Manifest, Records
+from local.backup.repair import OF_PROCESSES
 from local.backup.report import Report
 from local.provision.folders import data_dir
 
@@ -64,7 +65,7 @@ def save(path: Path, note: Callable[[str], None]) -> Report:
 def _save(path: Path, key: str | None, report: Report) -> Report:
     before = _set_up()
     with archive.writing(path, manifest := _manifest(key)) as writer:
-        for name in (*sorted(COLLECTIONS.keys() - LAST), *LAST):
+        for name in (*sorted(COLLECTIONS.keys() - LAST - {each.name for each in OF_PROCESSES}), *LAST):
             for batch in _batches(COLLECTIONS[name], manifest.began_at, report):
                 writer.add_records(Records(name, batch))
         # A migration, a founding, an adoption or a first use of the key spans collections, and has no repair.
