@@ -12,6 +12,7 @@ from chalicelib.assistant.agents import heartbeat, packages
 from chalicelib.assistant.tending import service as tending
 from chalicelib.assistant.turns import queueing as turns
 from chalicelib.channels.leads import merging
+from chalicelib.core import logs
 from chalicelib.core.errors import Unavailable
 from chalicelib.identity.connections import service as connections
 from chalicelib.identity.teams import service as teams
@@ -29,6 +30,11 @@ blueprint = Blueprint(__name__)
 @blueprint.schedule("rate(1 minute)")
 def sweep(_event: CloudWatchEvent) -> None:
     installation.prepare()
+    with logs.timed("sweep"):
+        _do_chores()
+
+
+def _do_chores() -> None:
     failed = []
     # What is due comes first, and what waits on the network last, since a sweep has only a minute.
     for chore in (

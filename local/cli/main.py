@@ -1,6 +1,8 @@
 """The commands and their options. Each imports its work only when it runs, to start quickly."""
 
+import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -164,10 +166,17 @@ def doctor() -> None:
 def main() -> None:
     from chalicelib.core.errors import FikoError
 
+    status = 0
     try:
         fiko(prog_name="fiko")
     except FikoError as error:
         from local.cli import terminal
 
         terminal.say(f"fiko: {error}")
-        sys.exit(1)
+        status = 1
+    except SystemExit as leaving:
+        status = int(leaving.code or 0)
+    with suppress(BrokenPipeError):
+        sys.stdout.flush()
+    # Each command has closed what it opened. An ordinary exit would still wait half a second for pymongo's threads.
+    os._exit(status)

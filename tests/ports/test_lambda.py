@@ -96,10 +96,10 @@ def test_each_api_has_its_own_host_and_origins_are_still_checked(call):
 
 def test_a_page_fits_lambdas_reply_however_it_is_escaped_and_what_would_not_is_refused():
     items = ['"' * 50_000] * 100
-    reply = dispatch._json(page(items, Paging()), 200, {}).to_dict()
+    reply = dispatch._response(page(items, Paging()), 200, {}).to_dict()
     assert len(json.dumps(reply)) <= MAX_HTTP_BYTES
     with pytest.raises(TooLarge):
-        dispatch._json(items[:40], 200, {})
+        dispatch._response(items[:40], 200, {})
 
 
 def test_links_keep_the_stage(call, tmp_path):
