@@ -15,7 +15,7 @@ from chalicelib.core.caller import Caller
 from chalicelib.core.folding import fold
 from chalicelib.core.paging import Page, page
 
-_CONVERSATIONS_AT_ONCE = 250
+_CONVERSATIONS_AT_ONCE = 500
 _CHARS_AT_ONCE = 1000
 _CHARS_BEFORE, _CHARS_AFTER = 40, 100
 
@@ -23,7 +23,7 @@ _CHARS_BEFORE, _CHARS_AFTER = 40, 100
 def find(caller: Caller, query: ConversationsQuery) -> Page[Conversation]:
     if not query.q:
         return conversations.newest(caller, query)
-    hits = dict(islice(_hits(caller, query.q), query.offset, query.offset + query.limit))
+    hits = dict(islice(_hits(caller, query.q, query.limit), query.offset, query.offset + query.limit))
     found = {key: conversations.view(stored) for key, stored in store.summaries(caller, list(hits)).items()}
     for message in store.contents(caller, list(filter(None, hits.values()))):
         if item := found.get(message["conversationId"]):
@@ -31,10 +31,12 @@ def find(caller: Caller, query: ConversationsQuery) -> Page[Conversation]:
     return page((found[key] for key in hits if key in found), query)
 
 
-def _hits(caller: Caller, wanted: str) -> Iterator[tuple[str, str | None]]:
+def _hits(caller: Caller, wanted: str, at_once: int) -> Iterator[tuple[str, str | None]]:
     """Each conversation's id, with that of its message if one matches."""
     titles = store.titles(caller, _CONVERSATIONS_AT_ONCE)
-    while batch := list(islice(titles, _CONVERSATIONS_AT_ONCE)):
+    while batch := list(islice(titles, at_once)):
+        # A common word fills a page from the first few.
+        at_once = min(2 * at_once, _CONVERSATIONS_AT_ONCE)
         messages = store.newest_containing(caller, [each["_id"] for each in batch], wanted)
         for each in batch:
             if each["_id"] in messages or wanted in fold(each["title"] or ""):
