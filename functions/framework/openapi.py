@@ -94,7 +94,10 @@ def _parameters(route: Route) -> list[Document]:
         {"name": name, "in": "path", "required": True, "schema": {"type": "string"}} for name in route.path_names
     ]
     query = route.query.model_json_schema() if route.query else {"properties": {}}
+    required = query.get("required", ())
+    # An empty parameter counts as one that was not sent.
     return in_path + [
-        {"name": name, "in": "query", "required": name in query.get("required", ()), "schema": schema}
+        {"name": name, "in": "query", "required": name in required, "schema": schema}
+        | ({} if name in required else {"allowEmptyValue": True})
         for name, schema in query["properties"].items()
     ]
