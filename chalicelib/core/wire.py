@@ -3,6 +3,7 @@
 Input is a strict pydantic model. Output is a TypedDict: mypy checks it and OpenAPI describes it, at no cost per item.
 """
 
+import codecs
 from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, TypeVar
 
@@ -125,6 +126,8 @@ InputT = TypeVar("InputT", bound=Input)
 
 def parse(model: type[InputT], data: bytes | str | Document) -> InputT:
     """Validate JSON text, or values that are already decoded."""
+    if isinstance(data, bytes):
+        data = data.removeprefix(codecs.BOM_UTF8)  # Windows programs put it at the start of a file.
     try:
         return model.model_validate(data) if isinstance(data, dict) else model.model_validate_json(data)
     except ValidationError as error:

@@ -30,6 +30,11 @@ def test_a_request_may_have_6_mb(me):
     assert refusal(me.post("/api/conversations", content=b"{}".ljust(limit + 1))) == (413, "too_large")
 
 
+def test_a_json_file_from_windows_is_read(me):
+    saved = '{\r\n  "title": "Café"\r\n}\r\n'.encode("utf-8-sig")
+    assert me.post("/api/conversations", content=saved).json()["conversation"]["title"] == "Café"
+
+
 def test_health_counts_sockets_and_never_calls_the_model(me, ollama):
     calls = len(ollama.calls)
     with me.socket():

@@ -135,7 +135,7 @@ def _values(parts: dict[str, bytes]) -> Document:
 
 def _parse(model: type[InputT], parts: dict[str, bytes], name: str, code: str) -> InputT:
     try:
-        return wire.parse(model, parts[name].removeprefix(b"\xef\xbb\xbf"))
+        return wire.parse(model, parts[name])
     except BadRequest as error:
         raise Refused(code, f"{name:.100}: {error}") from None
 
