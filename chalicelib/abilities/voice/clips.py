@@ -12,6 +12,7 @@ from chalicelib.core.wire import MAX_SOCKET_BYTES
 # Base64 takes a third more, and the envelope a little.
 MAX_BYTES = (MAX_SOCKET_BYTES - 2048) * 3 // 4
 _HEADER_BYTES = 44
+_MAX_CHANNELS, _MAX_RATE = 8, 384_000
 _SEARCHED, _WINDOWS = 0.25, 24
 
 
@@ -26,8 +27,13 @@ def clips(audio: Audio) -> Iterator[Audio]:
         with wave.open(file) as whole:
             # A streamed file's header gives no true length: it is 0, or the largest there is.
             form, samples = whole.getparams(), whole.readframes(len(audio.data)) if whole.getnframes() else file.read()
-    except (wave.Error, EOFError) as error:
-        raise ModelFault(f"The speech engine sent a WAV file that cannot be read: {error}") from None
+    except (wave.Error, EOFError, RuntimeError) as error:
+        cause = str(error) or "its header is damaged"
+        raise ModelFault(f"The speech engine sent a WAV file that cannot be read: {cause}") from None
+    if form.nchannels > _MAX_CHANNELS or form.sampwidth > 4 or not 0 < form.framerate <= _MAX_RATE:
+        raise ModelFault(
+            "The speech engine sent a WAV file whose channels, sample size or rate are not those of speech."
+        )
     frame = form.nchannels * form.sampwidth
     most = (MAX_BYTES - _HEADER_BYTES) // frame * frame
     at = 0

@@ -24,7 +24,7 @@ from chalicelib.workflows.nodes.kind import (
 
 MAX_ITERATIONS = 50
 
-_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,4})?")
+_NUMBER = re.compile(r"[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]{1,4})?")
 _NOTHING = ("", "[]", "{}", "null")
 _BY_NUMBER = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
 
