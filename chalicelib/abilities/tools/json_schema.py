@@ -67,7 +67,7 @@ def resolve(schema: Document, reference: str) -> Any:
 
 def problems(schema: Document, value: object) -> list[FieldError]:
     """For a schema that passed `check`."""
-    _steps.set(itertools.count())
+    _steps.set(itertools.count(1))
     own = {key: part for key, part in schema.items() if key != "$schema"}
     try:
         errors = itertools.islice(_Validator(own, registry=Registry()).iter_errors(value), _MAX_PROBLEMS)
