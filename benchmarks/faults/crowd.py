@@ -131,10 +131,7 @@ class Crowd:
                     ledger.streaming.add(mark)
                     self.most_streaming = max(self.most_streaming, len(ledger.streaming))
                 elif kind == "error":
-                    # A turn that an outage cut short holds its conversation until its lease has run out.
-                    if not (payload["code"] == "conflict" and chat in self._cut_short):
-                        ledger.refusals.append(Refusal(ledger.fault, "turn", payload["code"], silence))
-                    self._cut_short.add(chat)
+                    self._refused(chat, payload["code"], silence)
                     await asyncio.sleep(0.5)
                     return chat
                 elif kind in ("assistant.text.final", "assistant.interrupted"):
@@ -150,6 +147,12 @@ class Crowd:
             ledger.streaming.discard(mark)
             del self._awaited[mark]
         raise ConnectionError
+
+    def _refused(self, chat, code, silence):
+        # A turn that an outage cut short holds its conversation until its lease has run out.
+        if not (code == "conflict" and chat in self._cut_short):
+            self.ledger.refusals.append(Refusal(self.ledger.fault, "turn", code, silence))
+        self._cut_short.add(chat)
 
     async def _writer(self, name):
         while not self._is_leaving:

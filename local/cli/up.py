@@ -13,7 +13,7 @@ from typing import Literal
 from chalicelib.core import logs
 from chalicelib.core.config import USUAL_OLLAMA_URL, Address, config, override, variables
 from chalicelib.core.errors import FikoError, SetupError
-from local import database, localstack, running, secret_key, voice_setup
+from local import allocator, database, localstack, running, secret_key, voice_setup
 from local.cli import terminal
 from local.listener import listen
 from local.provision import ollama
@@ -26,6 +26,7 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def run(only: Literal["gateway", "workers"] | None, *, on_localstack: bool = False, with_voice: bool = False) -> None:
+    allocator.share_heaps()
     if config().fiko_log_format == "json":
         logs.as_json()
     else:

@@ -1,6 +1,9 @@
 """What keeps background work from staying stuck, or from holding others up. The clocks here are the tests' own."""
 
+import platform
 import socket
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
@@ -115,6 +118,18 @@ def test_the_slower_the_model_the_smaller_a_batch(own_database, monkeypatch, sec
     for _ in sizes:
         embedding.embed(["text"] * embedding.room)
     assert batches == sizes
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="Only glibc gives threads heaps of their own.")
+def test_threads_share_one_heap():
+    code = (
+        "import ctypes, threading, local.allocator\n"
+        "local.allocator.share_heaps()\n"
+        "(thread := threading.Thread(target=bytes, args=(5000,))).start(), thread.join()\n"
+        "ctypes.CDLL(None).malloc_stats()"
+    )
+    told = subprocess.run([sys.executable, "-c", code], env={}, capture_output=True, text=True, check=True)
+    assert told.stderr.count("Arena") == 1
 
 
 def test_a_connection_is_cut_only_once_its_client_has_taken_nothing_for_a_while(monkeypatch):
