@@ -101,14 +101,17 @@ def _is_quick(ledger, kind, is_frozen, most):
 
 
 def of_memory(footprints):
-    """The last quarter of the steady stretch against the second. In the first, pools are still filling."""
+    """The last quarter of the steady stretch against the second. In the first, pools are still filling.
+
+    The search indexes grow all the while, with each document and memory.
+    """
     quarter = max(1, len(footprints) // 4)
     stretches = footprints[quarter : 2 * quarter] or footprints, footprints[-quarter:]
     early, late = (Footprint(*map(statistics.median, zip(*each, strict=True))) for each in stretches)
     return [
         Check(f"{name} flat, within {room:.0%}", f"{before:.0f}, then {after:.0f}", after <= before * (1 + room), True)
         for name, room, before, after in zip(
-            ("Memory in MB stays", "Threads stay", "Open files stay"), (0.03, 0.1, 0.1), early, late, strict=True
+            ("Memory in MB stays", "Threads stay", "Open files stay"), (0.05, 0.1, 0.1), early, late, strict=True
         )
     ]
 
