@@ -2,14 +2,14 @@
 
 from contextlib import ExitStack
 
-from chalicelib.core import leases
+from chalicelib.core import leases, wakeups
 from chalicelib.core.config import config, override
 from local.provision import mongod
 from local.provision.folders import data_dir
 from local.provision.progress import Progress
 
 
-def launch(stack: ExitStack, progress: Progress) -> mongod.PrivateMongo | None:
+def launch(stack: ExitStack, progress: Progress, *, is_shared: bool = False) -> mongod.PrivateMongo | None:
     """Start the private mongod, unless there is a `MONGO_URI`. It stops with the stack; `wait()` for it before use."""
     if config().mongo_uri:
         return None
@@ -18,6 +18,8 @@ def launch(stack: ExitStack, progress: Progress) -> mongod.PrivateMongo | None:
     mongo.launch(progress)
     override(MONGO_URI=mongo.uri)
     leases.void_earlier()
+    if not is_shared:
+        wakeups.serve_alone()
     return mongo
 
 

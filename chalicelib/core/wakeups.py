@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 _waiting: dict[str, set[threading.Event]] = {}
 _changing = threading.Lock()
+_is_alone = False
+_ALONE_SECONDS = 1.0
 
 
 @contextmanager
@@ -26,3 +28,14 @@ def wake(key: str) -> None:
     with _changing:
         for event in _waiting.get(key, ()):
             event.set()
+
+
+def serve_alone() -> None:
+    """For a process whose database no other serves from, so that all that its clients do here wakes its waiters."""
+    global _is_alone
+    _is_alone = True
+
+
+def polling(seconds: float) -> float:
+    """How often a waiter has to look. Alone, that is only for what a command does to the database."""
+    return _ALONE_SECONDS if _is_alone else seconds

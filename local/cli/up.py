@@ -60,7 +60,7 @@ def _start(stack: ExitStack, only: str | None, on_localstack: bool, with_voice: 
     localstack_url = localstack.attach() if on_localstack else None
     override(FIKO_DATA_DIR=str(data_dir()), FIKO_CACHE_DIR=str(cache_dir()))
     engines = _choose_engines() if with_voice else []
-    mongo = database.launch(stack, bar)
+    mongo = database.launch(stack, bar, is_shared=on_localstack)
     bar.close()
     # Taken early, so that a busy port is reported at once. Clients wait in its backlog until Fiko is ready.
     listener = None if only == "workers" else stack.enter_context(listen(config().http_addr))

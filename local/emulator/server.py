@@ -5,7 +5,7 @@ import socket
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import uvicorn
 from chalice import Chalice
@@ -17,24 +17,24 @@ from local.emulator import lambdas, schedule
 from local.emulator.consumers import Consumers
 from local.emulator.gateway import Gateway
 from local.emulator.sqs import SqsConsumers
-from local.emulator.stalls import Stalls
 
 
 class _Server(uvicorn.Server):
     def __init__(self, settings: uvicorn.Config) -> None:
         super().__init__(settings)
-        self.woken = threading.Event()
+        self._woken = asyncio.Event()
 
     async def main_loop(self) -> None:
-        """Uvicorn's own wakes ten times a second, which keeps an idle laptop busy."""
-        stalls = Stalls()
+        """Uvicorn's own wakes ten times a second, which keeps an idle laptop busy. A tick renews the Date header."""
         while not await self.on_tick(0):
-            stalls.cut_off([each.transport for each in self.server_state.connections])
-            await asyncio.to_thread(self.woken.wait, 1)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._woken.wait(), 2)
 
     def stop(self) -> None:
         self.should_exit = True
-        self.woken.set()
+        if self.started:
+            with suppress(RuntimeError):  # It has ended already.
+                self.servers[0].get_loop().call_soon_threadsafe(self._woken.set)
 
 
 @contextmanager

@@ -98,6 +98,17 @@ def test_a_signal_stops_the_private_database_and_the_data_stays(make_fiko, stop)
         assert len(me.history(chat)) == 2
 
 
+def test_with_a_private_database_a_turn_is_followed_cancelled_and_deleted(make_fiko, ollama):
+    with Client(make_fiko(MONGO_URI=None).start()) as me, me.socket() as socket:
+        path = f"/api/conversations/{(chat := me.conversation())}"
+        for method, target, reason in (("POST", f"{path}/cancel", "user"), ("DELETE", path, "deleted")):
+            me.ok("POST", f"{path}/messages", {"text": ollama.script("so far", Hold())})
+            socket.send("conversation.subscribe", chat)
+            assert socket.until("assistant.text.delta").text == "so far"
+            me.ok(method, target)
+            assert socket.until().one("assistant.interrupted")["reason"] == reason
+
+
 def test_after_kill_9_the_next_start_recovers_at_once(make_fiko, ollama):
     fiko = make_fiko(MONGO_URI=None).start()
     with Client(fiko) as me, me.socket() as socket:

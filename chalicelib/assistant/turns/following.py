@@ -4,6 +4,7 @@ import time
 from typing import cast
 
 from chalicelib.assistant.conversations import service as conversations
+from chalicelib.assistant.conversations.schemas import ConversationDeleted
 from chalicelib.assistant.conversations.store import find_message
 from chalicelib.assistant.turns import queueing, store
 from chalicelib.assistant.turns.broadcast import IDLE
@@ -70,6 +71,11 @@ def _signal(caller: Caller, conversation_id: str, entry: Document | None, stop: 
 def entry_of(listener: Listener, how: Following | None) -> Document:
     """Who does not follow the turn hears only of its ending."""
     return {**listener, "entryId": new_id("sub"), "endingOnly": how is None, "blocks": bool(how and how.blocks)}
+
+
+@events.on(ConversationDeleted)
+def _wake_its_worker(event: ConversationDeleted) -> None:
+    wakeups.wake(store.signal_key(event.conversation_id))
 
 
 @events.on(SocketClosed)

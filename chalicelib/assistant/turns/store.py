@@ -134,12 +134,12 @@ def signal(caller: Caller, conversation_id: str, listener: Document | None, canc
         change["$push"] = {"turn.listeners": {"$each": [listener], "$slice": MAX_LISTENERS}}
     running = CONVERSATIONS.table.find_one_and_update(caller.speaker | {"_id": conversation_id} | _RUNNING, change)
     if running:
-        wakeups.wake(signal_key(running["turn"]))
+        wakeups.wake(signal_key(running["_id"]))
     return running
 
 
-def signal_key(turn: Document) -> str:
-    return f"signal {turn['id']}"
+def signal_key(conversation_id: str) -> str:
+    return f"signal {conversation_id}"
 
 
 def cancel_bound_to(socket_id: str, reason: str) -> None:
@@ -149,7 +149,7 @@ def cancel_bound_to(socket_id: str, reason: str) -> None:
 def cancel_all(which: Document, reason: str) -> None:
     going = _RUNNING | which | {"turn.cancel": None}
     while running := CONVERSATIONS.table.find_one_and_update(going, {"$set": {"turn.cancel": reason}}):
-        wakeups.wake(signal_key(running["turn"]))
+        wakeups.wake(signal_key(running["_id"]))
 
 
 def is_any_running(which: Document) -> bool:

@@ -1,5 +1,6 @@
 """Runs one turn: claims it, keeps it alive, and sees that it ends exactly once, whatever happens."""
 
+import threading
 from contextlib import nullcontext
 from dataclasses import replace
 
@@ -23,11 +24,13 @@ _LOOK_SECONDS = 0.2
 
 
 def run(job: TurnJob) -> None:
-    if conversation := store.claim(job.conversation_id, job.turn_id):
-        turn = conversation["turn"]
-        with Speaker(turn["spokenTo"], turn["id"]) if "spokenTo" in turn else nullcontext() as speaker:
-            _Turn(conversation, speaker).run()
-        return
+    # From before the claim, so that no signal falls between the two.
+    with wakeups.expecting(store.signal_key(job.conversation_id)) as signalled:
+        if conversation := store.claim(job.conversation_id, job.turn_id):
+            turn = conversation["turn"]
+            with Speaker(turn["spokenTo"], turn["id"]) if "spokenTo" in turn else nullcontext() as speaker:
+                _Turn(conversation, speaker).run(signalled)
+            return
     owner = Caller(job.team_id, job.user_id)
     if conversations.find(owner, job.conversation_id) is None:
         # It was deleted between the turn's start and the storing of its message.
@@ -41,9 +44,9 @@ class _Turn:
         self._answer = Answer(conversation, self._broadcast)
         self._needs_tending = "tending" in conversation
 
-    def run(self) -> None:
+    def run(self, signalled: threading.Event) -> None:
         with pulse.during(*([self._speaker.beat] if self._speaker else [])):
-            ending = self._generate()
+            ending = self._generate(signalled)
         if self._speaker:
             self._speaker.end(is_whole=isinstance(ending, Reply) and ending.status != "stopped")
         with pulse.only():
@@ -57,13 +60,11 @@ class _Turn:
         if self._needs_tending:
             tending.enqueue(self._conversation["_id"])
 
-    def _generate(self) -> Ending:
+    def _generate(self, signalled: threading.Event) -> Ending:
         renewing = leases.renewing(lambda: store.renew(self._conversation))
+        looking = pulse.every(wakeups.polling(_LOOK_SECONDS), self._look, signalled)
         try:
-            with (
-                wakeups.expecting(store.signal_key(self._turn)) as signalled,
-                pulse.during(renewing, pulse.every(_LOOK_SECONDS, self._look, signalled), self._broadcast.beat),
-            ):
+            with pulse.during(renewing, looking, self._broadcast.beat):
                 self._heed(self._turn)
                 self._broadcast.event("assistant.thinking", {"userMessageId": self._turn["messageId"]})
                 pulse.beat()
