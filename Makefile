@@ -23,7 +23,7 @@ install: .venv/installed
 	@touch $@
 
 test: install
-	$(BIN)/pytest -q -n 2 --dist loadfile -m "not slow"
+	$(BIN)/pytest -q -n 3 --dist loadfile -m "not slow"
 
 test-slow: install
 	$(BIN)/pytest -q -m slow
