@@ -17,6 +17,7 @@ from local.emulator import lambdas, schedule
 from local.emulator.consumers import Consumers
 from local.emulator.gateway import Gateway
 from local.emulator.sqs import SqsConsumers
+from local.emulator.stalls import Stalls
 
 
 class _Server(uvicorn.Server):
@@ -26,7 +27,9 @@ class _Server(uvicorn.Server):
 
     async def main_loop(self) -> None:
         """Uvicorn's own wakes ten times a second, which keeps an idle laptop busy. A tick renews the Date header."""
+        stalls = Stalls()
         while not await self.on_tick(0):
+            stalls.cut_off([each.transport for each in self.server_state.connections])
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._woken.wait(), 2)
 
