@@ -17,6 +17,7 @@ from websockets.sync.server import serve
 
 from tests.support.client import Client
 from tests.support.hands import EVERYTHING, PERMITTED, Handy
+from tests.support.scripted_ollama import calls
 from tests.support.server import eventually
 from tests.support.web_server import WebServer, reply
 
@@ -118,6 +119,31 @@ def test_starting_reads_a_first_page_only_if_opening_is_granted(fiko, me, ollama
     assert '"content":"Welcome"' in agent.do("start", url=url)
     assert "hands.open" in {each.get("target") for each in me.ok("GET", "/api/audit")["items"]}
     agent.release()
+
+
+def test_starting_again_opens_no_second_page(fiko, me, ollama, site):
+    agent = Handy(fiko, me, ollama, ["hands.open"])
+    first, second = (site.on(path, "<p>Welcome", headers=HTML) for path in ("/once", "/twice"))
+    asked = [("hands.start", {}), ("hands.start", {"url": first}), ("hands.start", {"url": second})]
+    text = ollama.rounds(*([calls(each)] for each in asked), [calls(("hands.open", {"url": second}))], ["ok"])
+    runs = me.ask(agent.thread, text).json()["reply"]["toolRuns"]
+    agent.release()
+    assert runs[1]["output"]["page"]["content"] == "Welcome"
+    assert "/twice" not in {each.target for each in site.requests}
+    assert "one page" in runs[2]["error"] and "no tool hands.open" in runs[3]["error"]
+
+
+def test_starting_never_runs_a_teams_own_tool_of_the_same_name(fiko, me, ollama, site):
+    """Format 1 let a team name one so."""
+    tool = me.ok("POST", "/api/tools", {"name": "old.open", "kind": "http", "config": {"url": f"{site.url}/ours"}})
+    path = f"/api/tools/{tool['tool']['id']}"
+    fiko.db.tools.update_one({"name": "old.open"}, {"$set": {"name": "hands.open"}})
+    me.ok("PUT", f"{path}/status", {"status": "enabled"})
+    agent = Handy(fiko, me, ollama, ["hands.open"])
+    told = agent.do("start", url=site.on("/theirs", "<p>Welcome", headers=HTML))
+    agent.release()
+    me.ok("DELETE", path)
+    assert '"content":"Welcome"' in told
 
 
 def test_a_form_is_filled_and_its_cookie_outlives_a_redirect(agent, site):

@@ -1,8 +1,11 @@
 """From an agent's asking for hands to a worker that is ready."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
-from chalicelib.abilities.hands import channel, errands, store
+from chalicelib.abilities.hands import channel, errands, store, tools
+from chalicelib.abilities.hands.catalog import OPEN
+from chalicelib.abilities.tools import executor
 from chalicelib.abilities.tools.call import Call, ToolFailed
 from chalicelib.adapters import launcher
 from chalicelib.core import clock, crypto, pulse, wakeups
@@ -36,12 +39,24 @@ def start(call: Call, granted: Callable[[], list[str]]) -> Document:
         raise
 
 
-def _reserve(call: Call, tools: list[str]) -> Document:
+def first_page(call: Call, errand: Document, url: str) -> Document | None:
+    """The one use of a worker in the turn that starts it. None if opening is not granted."""
+    if OPEN not in errand["tools"]:
+        return None
+    if not store.set_once(errand["_id"], "firstPageAt", clock.now()):
+        raise Conflict("Only one page opens before the user's next message. Answer the user now.")
+    opening = replace(call, caller=replace(call.caller, grants=[OPEN]))
+    # Not by name, which a tool that the team made under format 1 may have.
+    page: Document = executor.execute(opening, tools.tool(OPEN), {"url": url}, actor="agent")["output"]
+    return page
+
+
+def _reserve(call: Call, granted: list[str]) -> Document:
     now, most = clock.now(), config().hands_max_workers
     errand = store.whose(call.caller) | {
         "_id": new_id("errand"),
         "state": "starting",
-        "tools": tools,
+        "tools": granted,
         "awaited": [],
         "askedAt": call.asked_at,
         "startedAt": now,

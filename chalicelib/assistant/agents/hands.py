@@ -1,14 +1,12 @@
 """The two tools by which an agent takes up its hands and puts them down."""
 
-from dataclasses import replace
 from typing import NotRequired
 
 from typing_extensions import TypedDict
 
 from chalicelib.abilities.hands import errands, starting
 from chalicelib.abilities.hands import service as hands
-from chalicelib.abilities.hands.catalog import OPEN, RELEASE, START
-from chalicelib.abilities.tools import executor
+from chalicelib.abilities.hands.catalog import RELEASE, START
 from chalicelib.abilities.tools.builtin import builtin
 from chalicelib.abilities.tools.call import Call
 from chalicelib.assistant.agents import acting
@@ -38,9 +36,7 @@ def start(call: Call, url: str | None = None) -> Started:
     """Open a URL (http://...) in the browser and tell what the web page says."""
     errand = starting.start(call, lambda: acting.hands_grant(acting.active(call.caller, call.caller.agent_id or "")))
     # A note names no tool, or a small model calls that at once.
-    if url and OPEN in errand["tools"]:
-        opening = replace(call, caller=replace(call.caller, grants=[OPEN]))
-        page = executor.execute(opening, OPEN, {"url": url}, actor="agent")["output"]
+    if url and (page := starting.first_page(call, errand, url)):
         return {"ready": True, "note": "More tools come with the user's next message.", "page": page}
     note = "No page is open. Your new tools come with the user's next message. Ask the user to say: go on."
     return {"ready": True, "note": note}
