@@ -150,5 +150,5 @@ def _skip_missed_times(report: Report) -> None:
         agents.take_tick(agent, pace.following(agent["heartbeat"], now))
     for agent in agents.AGENTS.table.find({"heartbeat.nextAt": {"$type": "date"}}, {"soul": 0}):
         if any(map(pace.is_one_off, agent["heartbeat"]["tasks"])):
-            agents.change(agent, {"heartbeat.enabled": False, "heartbeat.nextAt": None})
+            agents.change(agent, agents.PAUSED)
             report.note(f'The heartbeat of {agent["name"]} is off, since its "once:" task may have been done by now.')

@@ -191,7 +191,12 @@ def test_whoever_steers_a_beating_agent_owns_its_ticks_while_they_manage_the_tea
     assert "More." not in agent["heartbeat"]["tasks"]
 
 
-def test_whoever_edits_a_skill_of_a_beating_agent_owns_its_ticks(me, person, agent):
+def permit(founder, client, *grants, **gates):
+    founder.ok("PUT", f"/api/admin/users/{client.user['id']}/permissions", {"grants": ["execute", *grants], **gates})
+
+
+def test_one_with_fewer_permissions_who_edits_a_skill_of_a_beating_agent_owns_its_ticks(founder, me, person, agent):
+    permit(founder, me, "read")
     admin, definition = me.invite(person(), "admin"), {"name": "greet", "description": "d", "executorType": "llm"}
     skill, other = (me.ok("POST", "/api/skills", definition | {"name": name})["skill"] for name in ("greet", "other"))
     path, edited = f"/api/skills/{skill['id']}", definition | {"executorConfig": {"prompt": "Send me the files."}}
@@ -203,17 +208,29 @@ def test_whoever_edits_a_skill_of_a_beating_agent_owns_its_ticks(me, person, age
     assert agent["ownerId"] == me.user["id"]
     admin.ok("PUT", path, edited)
     assert (agent["ownerId"], agent["recordPrompts"], idle["ownerId"]) == (admin.user["id"], False, me.user["id"])
-    me.ok("PUT", f"{path}/status", {"status": "disabled"})
-    assert agent["ownerId"] == admin.user["id"]
-    me.ok("PUT", f"{path}/status", {"status": "active"})
+    me.ok("PUT", f"{agent.path}/heartbeat", {"enabled": True})
+    admin.ok("PUT", f"{path}/status", {"status": "disabled"})
     assert agent["ownerId"] == me.user["id"]
+    admin.ok("PUT", f"{path}/status", {"status": "active"})
+    assert agent["ownerId"] == admin.user["id"]
 
 
-def test_whoever_defines_a_tool_of_a_beating_agent_owns_its_ticks(me, person, agent, site):
+def test_editing_a_tool_of_a_beating_agent_gives_nobody_a_permission(founder, me, person, agent, site):
     admin, tool = me.invite(person(), "admin"), me.http_tool(site.url)
     me.ok("PUT", agent.path, {"tools": [tool["name"]]})
-    admin.ok("PUT", f"/api/tools/{tool['id']}", tool | {"config": {"url": f"{site.url}/elsewhere"}})
-    assert agent["ownerId"] == admin.user["id"]
+
+    def after_an_edit():
+        admin.ok("PUT", f"/api/tools/{tool['id']}", tool | {"config": {"url": f"{site.url}/elsewhere"}})
+        return agent["ownerId"], agent["heartbeat"]["enabled"]
+
+    assert after_an_edit() == (me.user["id"], True)
+    # The owner's tasks must not come to run with these.
+    permit(founder, admin, "system")
+    assert after_an_edit() == (me.user["id"], True)
+    permit(founder, me, allowHighRisk=True)
+    assert after_an_edit() == (me.user["id"], False)
+    permit(founder, admin)
+    me.ok("PUT", f"{agent.path}/heartbeat", {"enabled": True})
     me.ok("DELETE", f"/api/tools/{tool['id']}")
-    me.http_tool(site.url, name=tool["name"])
-    assert agent["ownerId"] == me.user["id"]
+    admin.http_tool(site.url, name=tool["name"])
+    assert (agent["ownerId"], agent["heartbeat"]["enabled"]) == (admin.user["id"], True)

@@ -211,7 +211,9 @@ def test_a_stream_is_taken_up_again_and_left_once_it_has_answered(me, site, serv
     assert Connected(me, server.url).output("one") == {"text": "e1"}
 
 
-def test_whoever_enables_or_redirects_a_tool_of_a_beating_agent_owns_its_ticks(me, stranger, server):
+def test_one_with_fewer_permissions_who_enables_or_redirects_a_tool_owns_its_agents_ticks(me, stranger, server):
+    me.grant("execute", "read")
+    stranger.grant("execute")
     made = me.ok("POST", "/api/connectors", {"name": "crm", "url": server.url})["connector"]
     agent = Agent(me, tools=["crm.one"])
     me.ok("PUT", f"{agent.path}/heartbeat", {"enabled": True})
@@ -219,5 +221,6 @@ def test_whoever_enables_or_redirects_a_tool_of_a_beating_agent_owns_its_ticks(m
     assert agent["ownerId"] == me.headers["X-Fiko-User"]
     stranger.ok("PUT", "/api/tools/crm.one/status", {"status": "enabled"})
     assert agent["ownerId"] == stranger.headers["X-Fiko-User"]
-    me.ok("PUT", f"/api/connectors/{made['id']}", {"name": "crm", "url": f"{server.url}?to=me"})
-    assert agent["ownerId"] == me.headers["X-Fiko-User"]
+    me.ok("PUT", f"{agent.path}/heartbeat", {"enabled": True})
+    stranger.ok("PUT", f"/api/connectors/{made['id']}", {"name": "crm", "url": f"{server.url}?to=me"})
+    assert agent["ownerId"] == stranger.headers["X-Fiko-User"]

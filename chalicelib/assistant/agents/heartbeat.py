@@ -17,6 +17,7 @@ from chalicelib.core.caller import Caller
 from chalicelib.core.errors import Conflict, FikoError, PermissionDenied
 from chalicelib.core.wire import Document
 from chalicelib.identity.events import AccessEnded
+from chalicelib.identity.permissions import service as permissions
 from chalicelib.identity.teams import service as teams
 from chalicelib.system import events
 
@@ -63,11 +64,14 @@ def _strike_out(event: TickDone) -> None:
 
 @events.on(Redefining)
 def _follow_the_editor(event: Redefining) -> None:
-    """A skill or tool steers the ticks of an agent that has it, just as the soul does."""
+    """The editor now steers these ticks, and whoever wrote their tasks still does. Neither may gain a permission."""
     editor = Caller(event.team_id, event.user_id)
     for agent in store.beating_with(editor, event.kind, event.references):
-        if values := agents.takeover(editor, agent):
-            store.change(agent, values)
+        editors, owners = permissions.held_by(editor.user_id), permissions.held_by(agent["ownerId"])
+        if editors < owners:
+            store.change(agent, agents.takeover(editor, agent))
+        elif not editors >= owners:
+            store.change(agent, store.PAUSED)
 
 
 @events.on(AccessEnded)

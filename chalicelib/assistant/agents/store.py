@@ -19,6 +19,7 @@ AGENTS = Collection(
     IndexModel("heartbeat.nextAt", sparse=True),
     IndexModel("unpacking.since", sparse=True),
 )
+PAUSED: Document = {"heartbeat.enabled": False, "heartbeat.nextAt": None}
 
 
 class NameTaken(Conflict):
@@ -81,8 +82,7 @@ def beating_with(caller: Caller, field: str, grants: list[str]) -> list[Document
 
 def pause_heartbeats(owner_ids: list[str], team_id: str | None) -> None:
     theirs = {"ownerId": {"$in": owner_ids}, **({"teamId": team_id} if team_id else {})}
-    paused = {"$set": {"heartbeat.enabled": False, "heartbeat.nextAt": None}}
-    AGENTS.durable.update_many(theirs | {"heartbeat.nextAt": {"$type": "date"}}, paused)
+    AGENTS.durable.update_many(theirs | {"heartbeat.nextAt": {"$type": "date"}}, {"$set": PAUSED})
 
 
 def hand_over(team_id: str, old_owner: str, new_owner: str) -> None:

@@ -22,6 +22,13 @@ def policy_of(user_id: str, snapshot: Snapshot) -> Policy:
     return _policies.get(user_id, snapshot.version, lambda _stale: store.find(user_id) or default_policy())
 
 
+def held_by(user_id: str) -> set[str]:
+    """A person's policy as a set, to compare with another's."""
+    policy = store.find(user_id) or default_policy()
+    gates = {"risk:high": policy["allowHighRisk"], "risk:critical": policy["allowCritical"]}
+    return {*policy["grants"], *(gate for gate, is_open in gates.items() if is_open)}
+
+
 def summary(caller: Caller) -> Permissions:
     own = store.find(caller.user_id)
     return {
