@@ -30,6 +30,7 @@ _MANIFEST, _END = "manifest.json", "end.txt"
 # MongoDB answers with at most 16 MB at a time.
 _MOST_AT_ONCE = 32 * 1024 * 1024
 _PIECE = 256 * 1024
+_LONGEST_HEADER = 64 * 1024
 
 
 class _Versions(BaseModel):
@@ -78,6 +79,20 @@ class File:
 class Verified(NamedTuple):
     manifest: Manifest
     teams_with_files: set[str]
+
+
+class _Member(tarfile.TarInfo):
+    def _proc_member(self, tar: tarfile.TarFile) -> tarfile.TarInfo:
+        """tarfile's hook for subclasses. Left to itself, it believes any size, and lets a header's faults escape."""
+        if self.type != tarfile.REGTYPE and not 0 <= self.size <= _LONGEST_HEADER:
+            raise _damaged("a header has an impossible size")
+        try:
+            member: tarfile.TarInfo = super()._proc_member(tar)  # type: ignore[misc]
+        except (ValueError, IndexError, RecursionError):
+            raise _damaged("a header cannot be read") from None
+        if member.size < 0:
+            raise _damaged("a header has an impossible size")
+        return member
 
 
 class Writer:
@@ -145,6 +160,9 @@ def verify(file: IO[bytes]) -> Verified:
         for member in members:
             if isinstance(member, File):
                 teams.add(member.place.team_id)
+                # Passing over it, tarfile would go on for as long as its header says, even after the archive's end.
+                while member.content.read(_PIECE):
+                    pass
             elif not all("_id" in each for each in bson.decode_iter(member.data)):
                 raise _damaged(f"a record of {member.collection} has no id")
     return Verified(manifest, teams)
@@ -157,7 +175,10 @@ def reading(file: IO[bytes]) -> Iterator[tuple[Manifest, Iterator[Records | File
         raise _not_a_backup()
     file.seek(0)
     try:
-        with gzip.GzipFile(fileobj=file, mode="rb") as packed, tarfile.open(mode="r|", fileobj=packed) as tar:
+        with (
+            gzip.GzipFile(fileobj=file, mode="rb") as packed,
+            tarfile.open(mode="r|", fileobj=packed, tarinfo=_Member) as tar,
+        ):
             yield _manifest(tar), _members(tar)
             # gzip compares its checksum only at the very end.
             while packed.read(_PIECE):
@@ -201,7 +222,7 @@ def _members(tar: tarfile.TarFile) -> Iterator[Records | File]:
 
 
 def _content(tar: tarfile.TarFile, member: tarfile.TarInfo) -> IO[bytes]:
-    if member.type != tarfile.REGTYPE:
+    if member.type != tarfile.REGTYPE or member.sparse is not None:
         raise BadRequest(f"The backup holds {member.name[:200]!r}, which is not a plain file.")
     return cast(IO[bytes], tar.extractfile(member))
 

@@ -1,3 +1,4 @@
+import gzip
 import io
 import json
 import os
@@ -82,6 +83,32 @@ def test_a_link_is_refused(kind):
         members[-2][0].type, members[-2] = kind, (members[-2][0], b"")
 
     assert "not a plain file" in refusal(repacked(change))
+
+
+def header(kind, size, form=tarfile.GNU_FORMAT, **extended):
+    member = tarfile.TarInfo("files/files/team_a/a")
+    member.type, member.size, member.pax_headers = kind, size, extended
+    return member.tobuf(form)
+
+
+@pytest.mark.parametrize(
+    "forged",
+    [
+        header(tarfile.XHDTYPE, 2**70),
+        header(tarfile.GNUTYPE_LONGNAME, -1024),
+        header(tarfile.XHDTYPE, 0) * 1000,
+        header(tarfile.REGTYPE, 2**70),
+        header(tarfile.REGTYPE, -1024),
+        header(tarfile.REGTYPE, 0, tarfile.PAX_FORMAT, **{"GNU.sparse.map": "a"}),
+        header(tarfile.REGTYPE, 0, tarfile.PAX_FORMAT, **{"GNU.sparse.map": "0,0", "GNU.sparse.size": "9" * 20}),
+    ],
+    ids=range(7),
+)
+def test_a_header_that_lies_is_refused_at_once(forged):
+    with tarfile.open(fileobj=io.BytesIO(SOUND)) as tar:
+        at = tar.getmembers()[1].offset
+    plain = gzip.decompress(SOUND)
+    assert "The backup" in refusal(gzip.compress(plain[:at] + forged + plain[at:], 1))
 
 
 def test_it_appears_whole_and_private_or_not_at_all(tmp_path):

@@ -80,6 +80,83 @@ def test_work_under_way_ends_and_nothing_outside_is_repeated(make_fiko, ollama, 
     assert len(site.requests) == 3 and not any(text == first or "heartbeat" in text for text in asked)
 
 
+OVERTAKEN = """
+import app, sys
+from pathlib import Path
+from chalicelib.identity.accounts import administration, service
+from chalicelib.identity.accounts.schemas import Registration
+from local.backup import saving
+real, notes = saving._batches, []
+def batches(collection, *rest):
+    # Messages have been read, and their conversations have not.
+    if collection.name == "conversations" and not notes:
+        %s
+    return real(collection, *rest)
+saving._batches = batches
+saving.save(Path(sys.argv[1]), notes.append)
+assert len(notes) == 1 and "Starting again" in notes[0], notes
+"""
+
+
+def owners_in(path):
+    with path.open("rb") as file, archive.reading(file) as (_, members):
+        return {
+            record["userId"]
+            for each in members
+            if each.collection in ("messages", "conversations")
+            for record in bson.decode_all(each.data)
+        }
+
+
+def test_a_backup_that_a_founding_or_an_adoption_overtakes_starts_again(make_fiko):
+    fiko = make_fiko().start()
+    with Client(fiko) as me, Client.as_somebody(fiko) as other:
+        for each in (me, other):
+            each.ask(each.conversation(), "hello")
+        name = other.headers["X-Fiko-User"]
+    fiko.stop()
+    fiko.env["FIKO_USERS_ENABLED"] = "true"
+    founding = "service.create(Registration(username='ada', password='a long password'), 'admin')"
+    bound = "from chalicelib.system.installation import secret_key; secret_key.bind()"
+    assert fiko.python(bound + OVERTAKEN % founding, "founded").returncode == 0
+    ada = fiko.db.accounts.find_one({"username": "ada"})["_id"]
+    assert owners_in(fiko.folder / "founded") == {ada, name}
+    assert fiko.python(OVERTAKEN % f"administration.adopt({name!r}, 'ada')", "adopted").returncode == 0
+    assert owners_in(fiko.folder / "adopted") == {ada}
+
+
+HALF_A_MERGE = """
+import app, os, sys
+from chalicelib.channels import tickets
+from chalicelib.channels.leads import merging, store
+store.move = lambda *_: os._exit(9)
+merging.merge(*map(tickets.earlier, sys.argv[1:]))
+"""
+
+
+def test_a_half_done_merge_is_finished_and_live_errands_end(make_fiko):
+    old = make_fiko(FIKO_USERS_ENABLED=True).start()
+    with Client.registered(old) as me:
+        channel = Channel(me)
+        stranger, known = channel.token(), channel.token(externalId="ali")
+        channel.say(stranger, "past")
+        channel.say(known, "present")
+    old.stop()
+    assert old.python(HALF_A_MERGE, stranger, known).returncode == 9
+    # Read in turn, two errands may each have held the one slot.
+    old.db.errands.drop_indexes()
+    live = {"teamId": "team_default", "userId": "ada", "agentId": "agent_a", "state": "ready", "slot": 0}
+    old.db.errands.insert_many([live | {"_id": "errand_1"}, live | {"_id": "errand_2"}])
+
+    new = make_fiko()
+    assert new.run("restore", backed_up(old, "backup")).returncode == 0
+    assert [(each["ending"], each.get("slot")) for each in new.db.errands.find()] == [("lost", None)] * 2
+    [merge] = new.db.lead_merges.find()
+    assert (merge["state"], merge["messages"], merge.get("pendingAt")) == ("merged", 2, None)
+    theirs = new.db.messages.find({"userId": merge["toLeadId"], "role": "user"}, sort=[("seq", 1)])
+    assert [each["content"] for each in theirs] == ["present", "past"]
+
+
 def with_times_past(path):
     """As if it were restored years later."""
     target = path.with_name("later")

@@ -1,14 +1,19 @@
 """Targets that read files, and JSON of a certain shape."""
 
+import gzip
 import io
 import json
+import tarfile
 import wave
 import zipfile
 from contextlib import suppress
+from pathlib import Path
 from types import SimpleNamespace
 
+import bson
 from hypothesis import strategies as st
 
+import app  # noqa: F401 (declares the collections)
 from chalicelib.abilities.connectors import vetting
 from chalicelib.abilities.knowledge import reading
 from chalicelib.abilities.tools import json_schema
@@ -17,7 +22,8 @@ from chalicelib.adapters.speech import Audio
 from chalicelib.assistant.agents import archive, layout, packages
 from chalicelib.assistant.prompt import offer
 from chalicelib.core import wire
-from chalicelib.core.errors import ModelFault
+from chalicelib.core.errors import BadRequest, ModelFault
+from local.backup import archive as backups
 from tests.fuzz.strategies import changed, damaged, target, written_with
 from tests.support import documents
 
@@ -137,3 +143,47 @@ def _wav(channels, width, size):
 def sound(data):
     with suppress(ModelFault):
         assert all(len(clip.data) <= clips.MAX_BYTES for clip in clips.clips(Audio(data, "audio/wav")))
+
+
+with tarfile.open(Path(__file__).parents[1] / "backup" / "format-1.tar.gz") as _tar:
+    _OF_A_BACKUP = json.load(_tar.extractfile("manifest.json"))
+_RECORD = bson.encode({"_id": "a", "b": [{"c": 1.5}], "d": bson.DatetimeMS(1), "e": b"f", "g": bson.Regex("h")})
+_PATHS = written_with("records/skills/", "files/files/team_a/", "/", "..", "a", "\udcff", longest=2000)
+_KINDS = [tarfile.REGTYPE] * 4 + [bytes([kind]) for kind in b"125LKSxg"]
+_EXTENDED = st.dictionaries(
+    st.sampled_from(["size", "path", "hdrcharset", *(f"GNU.sparse.{each}" for each in ("map", "size", "realsize"))]),
+    st.sampled_from(["", "a", "0", "-1", "-1024", "0,1", "9" * 30, "0," + "9" * 12]),
+    max_size=2,
+)
+
+
+def _tarred(manifest, path, kind, size, extended, content, times):
+    """`size` is what the middle member claims to have. Headers are written one by one, so that their checksums hold."""
+
+    def member(name, data, form=tarfile.PAX_FORMAT, **fields):
+        header = tarfile.TarInfo(name)
+        for field, value in ({"size": len(data)} | fields).items():
+            setattr(header, field, value)
+        return header.tobuf(form) + data + bytes(-len(data) % tarfile.BLOCKSIZE)
+
+    claims = {"pax_headers": extended} if size is None else {"form": tarfile.GNU_FORMAT, "size": size}
+    middle = member(path, content, type=kind, **claims) * times
+    return member("manifest.json", json.dumps(manifest).encode()) + middle + member("end.txt", b"%d" % (times + 1))
+
+
+_TARS = st.builds(
+    _tarred,
+    st.just(_OF_A_BACKUP) | changed(_OF_A_BACKUP),
+    st.sampled_from(["records/skills/1.bson", "files/files/team_a/a"]) | _PATHS,
+    st.sampled_from(_KINDS),
+    st.none() | st.sampled_from([0, -1, -1024, 2**33, 2**70]),
+    _EXTENDED,
+    damaged(st.just(_RECORD)),
+    st.sampled_from([1, 1, 1, 1000]),
+)
+
+
+@target(_TARS.map(gzip.compress) | damaged(_TARS).map(gzip.compress) | damaged(_TARS.map(gzip.compress)))
+def backup(data):
+    with suppress(BadRequest):
+        backups.verify(io.BytesIO(data))
