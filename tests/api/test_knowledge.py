@@ -196,3 +196,10 @@ def test_passages_that_cannot_be_embedded_hold_up_no_others(me, ollama, fiko):
     ollama.refuses_to_embed = lambda text: "poison" in text
     me.document("\n\n".join(f"{'poison' if number < 5 else 'sound'} text. " * 20 for number in range(20)))
     assert fiko.db.passages.count_documents({"search.vector": None}) == 5
+
+
+def test_a_replacement_that_a_later_one_overtook_is_refused(fiko, me):
+    document = me.ingested(me.post("/api/knowledge", json={"content": "The later text."}))
+    fiko.db.documents.update_one({"_id": document["id"]}, {"$set": {"edition": "ed_f"}})
+    assert refusal(me.put(f"/api/knowledge/{document['id']}", json={"content": "The earlier."})) == (409, "conflict")
+    assert me.ok("GET", f"/api/knowledge/{document['id']}")["document"] == document

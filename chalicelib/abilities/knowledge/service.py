@@ -13,7 +13,7 @@ from chalicelib.abilities.search import upkeep
 from chalicelib.abilities.search.schemas import Queued
 from chalicelib.core import wire
 from chalicelib.core.caller import Caller
-from chalicelib.core.errors import Invalid, NotFound
+from chalicelib.core.errors import Conflict, Invalid, NotFound
 from chalicelib.core.folding import fold
 from chalicelib.core.ids import new_id
 from chalicelib.core.paging import page
@@ -72,6 +72,8 @@ def put(caller: Caller, document_id: str | None, raw: RawFile, body: bytes) -> K
         "warning": None,
     }
     saved = store.save(caller, document["_id"], values, before)
+    if saved is None and store.exists(document["_id"]):
+        raise Conflict("Another replacement of this document came at the same moment, and stands.")
     if saved is None:
         store.delete(caller, document["_id"])
         raise NotFound("The document was deleted meanwhile.")

@@ -62,13 +62,13 @@ def newest(caller: Caller, query: DocumentQuery) -> tuple[Iterable[Document], in
 
 
 def save(caller: Caller, document_id: str, values: Document, before: Document) -> Document | None:
-    """It is then due for ingesting. `before` is empty for a new one."""
+    """It is then due for ingesting. `before` is empty for a new one. None if it is gone, or has a later edition."""
     now = clock.now()
     if before:
         values = values | {f"earlier.{before['edition']}": {name: before.get(name) for name in _OF_AN_EDITION}}
     values = values | {"status": "queued", "error": None, "updatedAt": now, "work": {"aliveAt": now, "readings": 0}}
     return DOCUMENTS.durable.find_one_and_update(
-        caller.team | {"_id": document_id},
+        caller.team | {"_id": document_id, "edition": {"$lt": values["edition"]}},
         {"$set": values, "$setOnInsert": {"createdAt": now, "passages": 0}},
         upsert=not before,
         return_document=ReturnDocument.AFTER,
