@@ -123,8 +123,7 @@ def _heed(call: Call, connector: Document, notification: Document) -> None:
 
 def _endpoint(caller: Caller, connector: Document) -> Endpoint:
     config = config_of(connector)
-    names = http_tool.secret_names(config)
-    url, headers, _, mask = http_tool.prepare(config, {}, secrets.reveal(caller, names) if names else {})
+    url, headers, _, mask = http_tool.prepare(config, {}, secrets.reveal(caller, http_tool.secret_names(config)))
     return Endpoint(url, headers, mask)
 
 

@@ -17,6 +17,7 @@ from chalicelib.abilities.connectors.tool import ConnectedTool, announce, approv
 from chalicelib.abilities.tools import registry
 from chalicelib.abilities.tools.builtin import BUILTINS
 from chalicelib.abilities.tools.http_masking import MASK
+from chalicelib.abilities.tools.naming import RESERVED_PREFIXES
 from chalicelib.abilities.tools.schemas import ToolsChanged
 from chalicelib.abilities.tools.tool import sealed
 from chalicelib.core import clock, templating, wire
@@ -29,7 +30,6 @@ from chalicelib.system import events
 from chalicelib.system.audit import service as audit
 from chalicelib.system.installation import secret_key
 
-_RESERVED = ("tools", "hands")
 _UNREAD = {"error": "Its tools have not been read yet.", "isStale": True}
 _BLANK: Document = {"tools": [], "approved": {}, "server": None, "protocolVersion": None, "checkedAt": None}
 
@@ -137,7 +137,7 @@ def _check_request(url: str, headers: dict[str, str]) -> None:
 
 
 def _check_name(caller: Caller, name: str) -> None:
-    if name in _RESERVED or any(each.startswith(f"{name}.") for each in (*BUILTINS, *_other_tools(caller))):
+    if any(each.startswith(f"{name}.") for each in (*RESERVED_PREFIXES, *BUILTINS, *_other_tools(caller))):
         raise Invalid.of([{"field": "name", "message": f"other tools' names begin with {name}. already"}])
 
 

@@ -19,7 +19,6 @@ SESSION = "Mcp-Session-Id"
 
 _EVENTS = "text/event-stream"
 _MAX_SERVER_REQUESTS = 20
-_ERROR_LENGTH = 500
 _SHORTEST_PAUSE = 0.1
 
 
@@ -134,8 +133,7 @@ class Exchange:
             return ToolFault("The server hung up before it answered.")
         else:
             return Refusal("The answer is not MCP. Check that the URL is a Streamable HTTP endpoint.", reply.status)
-        detail = " ".join(detail.split())
-        detail = detail[:_ERROR_LENGTH] + "…" * (len(detail) > _ERROR_LENGTH)
+        detail = http_call.excerpt(detail)
         if reply.status < 400:
             return Refusal(f"The server refused: {detail}", reply.status)
         failure = http_call.failure(reply, "The server", detail)

@@ -6,8 +6,10 @@ from chalicelib.abilities.tools.call import ToolFailed, ToolFault, ToolUnreachab
 from chalicelib.adapters import guarded_http, http
 from chalicelib.adapters.address_guard import BadUrl, Reach, Refused
 from chalicelib.adapters.guarded_http import BadRedirect, Listener, Reply
+from chalicelib.core.clipping import clipped
 from chalicelib.core.errors import FikoError, Invalid, PermissionDenied
 
+_EXCERPT_LENGTH = 500
 _ERRORS: dict[type[Exception], type[FikoError]] = {
     Refused: PermissionDenied,
     BadRedirect: ToolFailed,
@@ -37,6 +39,11 @@ def send(
         raise Invalid.of([{"field": "url", "message": str(error)}]) from None
     except tuple(_ERRORS) as error:
         raise _ERRORS[type(error)](mask(str(error))) from None
+
+
+def excerpt(text: str) -> str:
+    """Of what a server said, for an error's message."""
+    return clipped(" ".join(text.split()), _EXCERPT_LENGTH)
 
 
 def failure(reply: Reply, who: str, detail: str = "") -> ToolFailed:

@@ -25,7 +25,6 @@ _SECRET = "secret."
 HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]{1,128}")
 _OWN_HEADERS = {"host", "content-length", "transfer-encoding", "connection", "upgrade", "expect", "accept-encoding"}
 _MAX_HEADER_LENGTH = 32 * 1024
-_ERROR_LENGTH = 500
 
 
 class HttpConfig(Input):
@@ -197,8 +196,7 @@ def _result(reply: Reply, mask: Masker, *, parses: bool) -> HttpResult:
         text = f"({len(reply.body)} bytes that are not text)"
     body = mask(text, cut=reply.truncated)
     if reply.status >= 400:
-        detail = " ".join(body.split())
-        raise http_call.failure(reply, "The server", detail[:_ERROR_LENGTH] + "…" * (len(detail) > _ERROR_LENGTH))
+        raise http_call.failure(reply, "The server", http_call.excerpt(body))
     result = HttpResult(status=reply.status, body=body)
     if reply.truncated:
         result["truncated"] = True

@@ -13,6 +13,7 @@ from chalicelib.abilities.tools.builtin import Risk
 from chalicelib.abilities.tools.call import Call, ToolFailed
 from chalicelib.abilities.tools.schemas import Kind, ToolFacts
 from chalicelib.abilities.tools.tool import Tool
+from chalicelib.core.clipping import clipped
 from chalicelib.core.config import Permission
 from chalicelib.core.errors import Invalid
 from chalicelib.core.wire import Document
@@ -46,7 +47,7 @@ class RemoteTool(Tool):
         """`described` is an entry of the server's `tools/list`, and `name` is what Fiko calls it."""
         self.described, self.name, self.id = described, name, id or "tool_" + name.replace(".", "_")
         self.is_enabled, self.permissions, self.risk, self.seconds = is_enabled, list(permissions), risk, seconds
-        self.ui, self.retry = "json", {"maxAttempts": 1, "backoffMs": 0}
+        self.ui = "json"
         self.changes = (described.get("annotations") or {}).get("readOnlyHint") is not True
 
     @abstractmethod
@@ -76,7 +77,7 @@ def output_of(result: Document) -> RemoteOutput:
     text = "\n".join(texts)
     if result.get("isError"):
         reason = text.strip() or (orjson.dumps(data).decode() if data else "The tool failed, and gave no reason.")
-        raise ToolFailed(reason[:_ERROR_LENGTH] + "…" * (len(reason) > _ERROR_LENGTH))
+        raise ToolFailed(clipped(reason, _ERROR_LENGTH))
     output = RemoteOutput()
     if data is None or (text and not _repeats(text, data)):
         output["text"] = text

@@ -2,6 +2,7 @@
 
 from chalicelib.abilities.tools import registry, store
 from chalicelib.abilities.tools.builtin import BUILTINS
+from chalicelib.abilities.tools.naming import RESERVED_PREFIXES
 from chalicelib.abilities.tools.registry import Registry
 from chalicelib.abilities.tools.schemas import (
     MAX_TOOLS_PER_TEAM,
@@ -153,8 +154,8 @@ def _inside_config(problem: FieldError) -> FieldError:
 
 
 def _is_taken(tools: Registry, name: str, before: Tool | None) -> bool:
-    # Also the names of built-in tools that are absent, and those by which a model reaches the rest.
-    is_reserved = name in BUILTINS or name.startswith(("tools.", "hands."))
+    # Also the names of built-in tools that are absent.
+    is_reserved = name in BUILTINS or name.startswith(RESERVED_PREFIXES)
     return name != (before and before.name) and (name in tools.tools or is_reserved)
 
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from chalicelib.abilities.tools.http_tool import HttpConfig
 
 _DEFAULT_SECONDS = 15
+_ONCE: RetryPolicy = {"maxAttempts": 1, "backoffMs": 0}
 _VIEW_BY_PREFIX: dict[str, View] = {
     "biz": "table",
     "memory": "table",
@@ -42,7 +43,7 @@ class Tool(ABC):
     risk: Risk
     ui: View
     seconds: float
-    retry: RetryPolicy
+    retry: RetryPolicy = _ONCE
     # Whether a call may have an effect, rather than only read.
     changes: bool
     is_executable = True
@@ -103,7 +104,6 @@ class BuiltinTool(Tool):
         self.is_enabled = not disabled.get(self.id)
         self.permissions, self.risk, self.ui = [builtin.permission], builtin.risk, builtin.ui
         self.seconds, self.changes = builtin.seconds, builtin.changes
-        self.retry = {"maxAttempts": 1, "backoffMs": 0}
         self._builtin, self.for_agents = builtin, builtin.for_agents
         self.for_visitors = builtin.for_visitors
 
@@ -159,13 +159,11 @@ class TeamTool(Tool):
     def _request(self, given: Document, call: Call) -> Any:
         from chalicelib.abilities.tools import http_tool
 
-        config = self.config
-        names = http_tool.secret_names(config)
         defaults = self._definition["inputSchema"].get("properties", {}).items()
         given = {
             name: part["default"] for name, part in defaults if isinstance(part, dict) and "default" in part
         } | given
-        return http_tool.run(config, given, secrets.reveal(call.caller, names) if names else {})
+        return http_tool.run(self.config, given, secrets.reveal(call.caller, self.secret_names()))
 
 
 def sealed(caller: Caller, headers: dict[str, str]) -> list[tuple[str, bytes]]:

@@ -44,10 +44,7 @@ class _RunTool(Tool):
     def __init__(self, name: str, title: str, description: str, seconds: float) -> None:
         self.id = self.name = _PREFIX + name
         self.is_enabled, self.permissions, self.risk, self.ui = True, [], "low", "json"
-        self.seconds, self.retry = (
-            min(seconds, config().tool_max_wait.total_seconds()),
-            {"maxAttempts": 1, "backoffMs": 0},
-        )
+        self.seconds = min(seconds, config().tool_max_wait.total_seconds())
         self._waits_until = time.monotonic() + self.seconds - _MARGIN_SECONDS
         self._title, self._description = title, description
 

@@ -37,6 +37,8 @@ def delete(caller: Caller, name: str) -> None:
 
 def reveal(caller: Caller, wanted: set[str]) -> dict[str, str]:
     """For code that sends a value to where the team said it should go. No route may return what this gives."""
+    if not wanted:
+        return {}
     secret_key.bind()
     revealed: dict[str, str] = {}
     # An agent's own come before the team's.

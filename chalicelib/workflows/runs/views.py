@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any, cast
 
 from chalicelib.core import wire
+from chalicelib.core.clipping import clipped
 from chalicelib.core.wire import Document
 from chalicelib.workflows.runs.schemas import Execution, Step
 
@@ -41,8 +42,7 @@ def as_text(value: Any) -> str:
 
 
 def preview(value: Any) -> str:
-    text = as_text(value)
-    return text if len(text) <= PREVIEW_CHARS else text[:PREVIEW_CHARS] + "…"
+    return clipped(as_text(value), PREVIEW_CHARS)
 
 
 def usage_of(steps: list[Document]) -> dict[str, int]:

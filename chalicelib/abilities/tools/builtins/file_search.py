@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 from chalicelib.abilities.tools.builtins.file_root import MAX_FILE_BYTES
 from chalicelib.adapters.storage import Entry, Kind, Storage, StorageError
 from chalicelib.core import pulse
+from chalicelib.core.clipping import clipped
 from chalicelib.core.decoding import decode
 from chalicelib.core.folding import fold
 from chalicelib.core.patterns import searcher
@@ -85,8 +86,7 @@ class Search:
             if number % 64 == 1 or len(line) > _SHOWN:
                 pulse.beat()
             if self._matches(line):
-                shown = line if len(line) <= _SHOWN else f"{line[:_SHOWN]}…"
-                yield {"path": entry.key, "type": "file", "line": number, "text": shown}
+                yield {"path": entry.key, "type": "file", "line": number, "text": clipped(line, _SHOWN)}
 
     def _answer(self, found: list[Match], *, truncated: bool) -> Matches:
         answer = Matches(items=sorted(found, key=lambda each: each["path"]), scanned=self._scanned, truncated=truncated)
