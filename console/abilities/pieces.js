@@ -2,7 +2,6 @@
 /** @import { Child } from "../parts/dom.js" */
 import { confirm } from "../parts/dialog.js";
 import { h, stylesheet } from "../parts/dom.js";
-import { label } from "../parts/format.js";
 import { button } from "../parts/page.js";
 
 await stylesheet("abilities");
@@ -16,9 +15,6 @@ export const headed = (name, summary) => [
   h("div", { class: "row headline" }, name),
   summary && h("div", { class: "summary" }, summary),
 ];
-
-/** @param {string[]} values */
-export const labelled = (values) => values.map((value) => ({ value, label: label(value) }));
 
 /**
  * @param {{title: string, text: string}} question

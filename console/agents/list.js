@@ -1,12 +1,12 @@
 /** @import { Schemas } from "../types/api" */
 import { pickFiles } from "../abilities/picking.js";
-import { headed, labelled } from "../abilities/pieces.js";
+import { headed } from "../abilities/pieces.js";
 import { call, upload } from "../app/api.js";
 import { go, href } from "../app/router.js";
 import { session } from "../app/session.js";
 import { formDialog } from "../parts/dialog.js";
 import { h } from "../parts/dom.js";
-import { counted } from "../parts/format.js";
+import { counted, labelled } from "../parts/format.js";
 import { badge, button, page } from "../parts/page.js";
 import { pagedTable } from "../parts/table.js";
 import { SOUL } from "./soul.js";

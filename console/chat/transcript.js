@@ -2,7 +2,7 @@
 /** @import { Schemas } from "../types/api" */
 import { call } from "../app/api.js";
 import { confirm } from "../parts/dialog.js";
-import { fill, h } from "../parts/dom.js";
+import { fill, h, place } from "../parts/dom.js";
 import { form } from "../parts/form.js";
 import { button, copyButton, notice } from "../parts/page.js";
 import { Reply } from "./reply.js";
@@ -201,20 +201,5 @@ export class Transcript {
     };
     show();
     return element;
-  }
-}
-
-/**
- * Moves no element that is in its place already, since that would drop its selection and focus.
- * @param {HTMLElement} parent
- * @param {HTMLElement[]} wanted
- */
-function place(parent, wanted) {
-  const kept = new Set(/** @type {Element[]} */ (wanted));
-  for (const child of [...parent.children]) if (!kept.has(child)) child.remove();
-  let next = parent.firstChild;
-  for (const element of wanted) {
-    if (element === next) next = next.nextSibling;
-    else parent.insertBefore(element, next);
   }
 }

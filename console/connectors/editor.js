@@ -1,9 +1,9 @@
 /** @import { Field } from "../parts/fields.js" */
 /** @import { Body, Schemas } from "../types/api" */
-import { labelled } from "../abilities/pieces.js";
 import { call } from "../app/api.js";
 import { go, href } from "../app/router.js";
 import { form } from "../parts/form.js";
+import { labelled } from "../parts/format.js";
 import { page } from "../parts/page.js";
 import { headers } from "../tools/editor.js";
 import { GRANTS, RISKS } from "../tools/terms.js";

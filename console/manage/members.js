@@ -3,7 +3,7 @@ import { call } from "../app/api.js";
 import { feature, restart, session } from "../app/session.js";
 import { confirm, formDialog } from "../parts/dialog.js";
 import { h } from "../parts/dom.js";
-import { label, when } from "../parts/format.js";
+import { label, labelled, when } from "../parts/format.js";
 import { badge, button, card, notice } from "../parts/page.js";
 import { pagedTable } from "../parts/table.js";
 import { showOnce } from "./access.js";
@@ -37,7 +37,7 @@ function roleField(team) {
   return {
     name: "role",
     kind: "select",
-    options: roles.map((value) => ({ value, label: label(value) })),
+    options: labelled(roles),
     hint: "Members use what the team has. Admins also change it, and invite. Owners can also delete the team.",
   };
 }

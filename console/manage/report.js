@@ -103,10 +103,8 @@ async function report({ range, agentId, measure, ...dates }, agents) {
 }
 
 export async function reportCard() {
-  const lists = /** @type {const} */ (["active", "archived"]).map((status) =>
-    everything((paging) => call("GET /api/agents", { query: { ...paging, status } })),
-  );
-  const agents = (await Promise.all(lists)).flat().map(({ id, name }) => ({ value: id, label: name }));
+  const all = await everything((query) => call("GET /api/agents", { query }));
+  const agents = all.map(({ id, name }) => ({ value: id, label: name }));
   const names = new Map([["", "No agent"]]);
   for (const { value, label } of agents) names.set(value, label);
   const filters = form({

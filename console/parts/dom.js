@@ -41,6 +41,21 @@ export function fill(element, ...children) {
 }
 
 /**
+ * Like `fill`, but it moves no element that is in its place already, since that would drop its selection and focus.
+ * @param {HTMLElement} parent
+ * @param {HTMLElement[]} wanted
+ */
+export function place(parent, wanted) {
+  const kept = new Set(/** @type {Element[]} */ (wanted));
+  for (const child of [...parent.children]) if (!kept.has(child)) child.remove();
+  let next = parent.firstChild;
+  for (const element of wanted) {
+    if (element === next) next = next.nextSibling;
+    else parent.insertBefore(element, next);
+  }
+}
+
+/**
  * @template {Element} E
  * @param {E} element
  * @param {Attributes | null | undefined} attributes

@@ -48,3 +48,6 @@ export function label(name) {
     .toLowerCase();
   return words.charAt(0).toUpperCase() + words.slice(1);
 }
+
+/** @param {string[]} values As a field's options. */
+export const labelled = (values) => values.map((value) => ({ value, label: label(value) }));

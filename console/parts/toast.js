@@ -24,4 +24,4 @@ export function report(error) {
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
 /** @param {unknown} error */
-export const isAbort = (error) => error instanceof DOMException && error.name === "AbortError";
+const isAbort = (error) => error instanceof DOMException && error.name === "AbortError";

@@ -3,7 +3,7 @@ import { call } from "../app/api.js";
 import { session } from "../app/session.js";
 import { dialog } from "../parts/dialog.js";
 import { h } from "../parts/dom.js";
-import { label, when } from "../parts/format.js";
+import { label, labelled, when } from "../parts/format.js";
 import { badge, button, code, page } from "../parts/page.js";
 import { pagedTable } from "../parts/table.js";
 
@@ -30,7 +30,7 @@ export default async function show() {
     " ",
     actor !== "user" && badge(actor),
   ];
-  const results = Object.keys(TONES).map((value) => ({ value, label: label(value) }));
+  const results = labelled(Object.keys(TONES));
   const list = pagedTable({
     load: (query) => call("GET /api/audit", { query }),
     search: "Action, such as auth",

@@ -1,9 +1,10 @@
 /** @import { Field } from "../parts/fields.js" */
 /** @import { Body, Schemas } from "../types/api" */
-import { labelled, showWhen } from "../abilities/pieces.js";
+import { showWhen } from "../abilities/pieces.js";
 import { repeated } from "../abilities/repeated.js";
 import { call, everything } from "../app/api.js";
 import { form } from "../parts/form.js";
+import { labelled } from "../parts/format.js";
 import { STATUSES } from "./marks.js";
 
 const TYPES = ["string", "number", "integer", "boolean", "object", "array"];

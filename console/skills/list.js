@@ -1,11 +1,11 @@
 /** @import { Schemas } from "../types/api" */
 import { finderButton } from "../abilities/finder.js";
-import { deleteButton, headed, labelled } from "../abilities/pieces.js";
+import { deleteButton, headed } from "../abilities/pieces.js";
 import { call } from "../app/api.js";
 import { go, href } from "../app/router.js";
 import { session } from "../app/session.js";
 import { h } from "../parts/dom.js";
-import { when } from "../parts/format.js";
+import { labelled, when } from "../parts/format.js";
 import { button, page } from "../parts/page.js";
 import { pagedTable } from "../parts/table.js";
 import { authorMarks, STATUSES, statusBadge } from "./marks.js";

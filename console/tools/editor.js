@@ -1,10 +1,11 @@
 /** @import { Field } from "../parts/fields.js" */
 /** @import { Body, Schemas } from "../types/api" */
-import { labelled, showWhen } from "../abilities/pieces.js";
+import { showWhen } from "../abilities/pieces.js";
 import { repeated } from "../abilities/repeated.js";
 import { call } from "../app/api.js";
 import { go, href } from "../app/router.js";
 import { form } from "../parts/form.js";
+import { labelled } from "../parts/format.js";
 import { page } from "../parts/page.js";
 import { GRANTS, RISKS } from "./terms.js";
 

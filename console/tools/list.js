@@ -1,8 +1,9 @@
 /** @import { Schemas } from "../types/api" */
-import { headed, labelled } from "../abilities/pieces.js";
+import { headed } from "../abilities/pieces.js";
 import { call } from "../app/api.js";
 import { href } from "../app/router.js";
 import { h } from "../parts/dom.js";
+import { labelled } from "../parts/format.js";
 import { badge } from "../parts/page.js";
 import { pagedTable } from "../parts/table.js";
 import { report, toast } from "../parts/toast.js";

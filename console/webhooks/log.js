@@ -2,7 +2,7 @@
 import { call } from "../app/api.js";
 import { dialog } from "../parts/dialog.js";
 import { h } from "../parts/dom.js";
-import { label, when } from "../parts/format.js";
+import { label, labelled, when } from "../parts/format.js";
 import { badge, button, code, facts } from "../parts/page.js";
 import { pagedTable } from "../parts/table.js";
 
@@ -28,13 +28,7 @@ function inspect({ id, type, payload, lastAttemptAt, nextAttemptAt }) {
 export function deliveryLog(id, resend) {
   return pagedTable({
     load: (query) => call("GET /api/webhooks/{id}/deliveries", { id, query }),
-    filters: [
-      {
-        name: "status",
-        all: "Any status",
-        options: Object.keys(TONES).map((value) => ({ value, label: label(value) })),
-      },
-    ],
+    filters: [{ name: "status", all: "Any status", options: labelled(Object.keys(TONES)) }],
     columns: [
       { title: "Event", cell: (each) => h("strong", null, each.type) },
       { title: "Status", cell: (each) => badge(label(each.status), TONES[each.status]) },

@@ -1,6 +1,6 @@
 /** A visitor's messages on the page: the stored ones, then those of the turn in progress. */
 /** @import { Block } from "../parts/markdown.js" */
-import { fill, h } from "../parts/dom.js";
+import { fill, h, place } from "../parts/dom.js";
 import { patch, render } from "../parts/markdown.js";
 
 /**
@@ -124,12 +124,7 @@ export class Transcript {
     }
     const known = this.#shown;
     this.#shown = new Map(ids.map((id) => [id, /** @type {HTMLElement} */ (known.get(id))]));
-    for (const [id, element] of known) if (!this.#shown.has(id)) element.remove();
-    let next = this.#stored.firstChild;
-    for (const element of this.#shown.values()) {
-      if (element === next) next = next.nextSibling;
-      else this.#stored.insertBefore(element, next);
-    }
+    place(this.#stored, [...this.#shown.values()]);
     this.#older.hidden = !this.#cursor;
   }
 }
