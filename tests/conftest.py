@@ -1,3 +1,4 @@
+import signal
 import uuid
 from contextlib import ExitStack
 
@@ -14,6 +15,8 @@ from tests.support.web_server import WebServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")
+# A shell starts a background job with Ctrl-C ignored, which every command that the tests interrupt would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
