@@ -28,8 +28,9 @@ def build(target: Path, cache: Path, python: Path | None) -> None:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         shutil.copy(_ROOT / "app.py", folder)
+        unwanted = shutil.ignore_patterns("__pycache__", ".*", "*.d.ts")
         for package in ("chalicelib", "console", "functions"):
-            shutil.copytree(_ROOT / package, folder / package, ignore=shutil.ignore_patterns("__pycache__", ".*"))
+            shutil.copytree(_ROOT / package, folder / package, ignore=unwanted)
         # Chalice's runtime, as its own packager ships it. The rest of it is the command line.
         (folder / "chalice").mkdir()
         for name in ("__init__.py", "app.py"):
