@@ -117,6 +117,7 @@ def test_a_failed_turn_says_why_and_can_be_tried_again(console, ollama):
 
 
 def test_a_refused_message_comes_back_to_the_box(console):
+    console.expect_noise("status of 413")
     page = console.open()
     say(page, "x" * 100_001)
     expect(page.locator(".toast")).to_contain_text("100000 characters")

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from tests.support.browser import PHONE
 from tests.support.chat_screen import box, finished, replies, say
 from tests.support.scripted_ollama import THINKER, Hold
+from tests.support.server import eventually
 
 # While `deaf` is set the page hears nothing, and `late` keeps back each subscription.
 _SLOW_SOCKET = """
@@ -42,7 +43,7 @@ def editor(page):
 
 
 @pytest.mark.parametrize("is_new", [False, True])
-def test_a_sent_message_does_not_come_back_as_a_draft(console, page, is_new):
+def test_a_sent_message_does_not_come_back_as_a_draft(me, page, is_new):
     if is_new:
         page.get_by_role("link", name="New chat").click()
         expect(page.get_by_text("How can I help?")).to_be_visible()
@@ -50,7 +51,7 @@ def test_a_sent_message_does_not_come_back_as_a_draft(console, page, is_new):
     say(page, "only once")
     expect(page).to_have_url(re.compile("conv_"))
     box(page).fill("the next")
-    page.wait_for_timeout(500)
+    eventually(lambda: "You said: only once" in str(me.history(page.url.rpartition("/")[2])))
     page.reload()
     expect(replies(page).last).to_have_text("You said: only once")
     expect(box(page)).to_have_value("the next")
