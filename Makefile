@@ -26,7 +26,7 @@ test: install
 	$(BIN)/pytest -q -n 3 --dist loadfile -m "not slow"
 
 test-slow: install
-	$(BIN)/pytest -q -m slow
+	$(BIN)/pytest -q -n 2 --dist loadfile -m slow
 
 check: install
 	$(BIN)/ruff check .
