@@ -43,6 +43,8 @@ class OpenWebUI(Server):
         command = [self._program, "serve", "--host", "127.0.0.1", "--port", str(self.port)]
         return command, dict.fromkeys(_OFF.split(), "false") | {
             "DATA_DIR": self.folder,
+            # With 20 turns at once, its default of 5 s can end in "database is locked".
+            "DATABASE_SQLITE_PRAGMA_BUSY_TIMEOUT": 60_000,
             "WEBUI_SECRET_KEY": "0" * 48,
             "OFFLINE_MODE": "true",
             "HF_HUB_OFFLINE": 1,

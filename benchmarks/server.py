@@ -99,8 +99,12 @@ class Server(ABC):
 
     async def fetch(self, method, path, body=None):
         async with self.http.request(method, self.url + path, json=body, headers=self.headers) as response:
+            content = await response.read()
+            if not response.ok:
+                # The body names the cause, and the status line does not.
+                response.reason = content.decode(errors="replace") or response.reason
             response.raise_for_status()
-            return await response.read()
+            return content
 
     async def call(self, method, path, body=None):
         return json.loads(await self.fetch(method, path, body))
