@@ -76,7 +76,9 @@ export class Thread extends EventTarget {
   }
 
   async sync() {
-    if (this.id && (await this.transcript.sync(this.id, () => this.isRunning))) this.#set(this.isRunning);
+    if (!this.id) return;
+    await this.transcript.sync(this.id, () => this.isRunning);
+    this.#set(this.isRunning);
   }
 
   /**

@@ -23,7 +23,7 @@ export class Transcript {
   /** @type {string | undefined} */
   #cursor;
   #id = "";
-  #newest = 0;
+  #reading = Promise.resolve();
   #isAtEnd = true;
   #older = button("Show earlier messages", () => this.#loadOlder(), { kind: "quiet", hidden: true });
   #line = h("div", { class: "line muted" }, "Started afresh");
@@ -85,22 +85,26 @@ export class Transcript {
   }
 
   /**
-   * Reads the last page, and brings the screen in line with it. False if a later reading overtook it.
+   * Reads the last page, and brings the screen in line with it.
+   * A reading that a later one overtakes waits for that one, since callers go on to look at the messages.
    * @param {string} id
    * @param {() => boolean} isRunning
    */
-  async sync(id, isRunning) {
+  sync(id, isRunning) {
     this.#id = id;
-    const mine = ++this.#newest;
-    const page = await call("GET /api/conversations/{id}/messages", { id, query: { limit: PAGE, blocks: true } });
-    if (mine !== this.#newest) return false;
-    const before = this.messages;
-    const overlap = before.findIndex((each) => each.id === page.items[0]?.id);
-    if (overlap < 0 || !page.hasMore) this.#cursor = page.nextCursor;
-    this.#show([...before.slice(0, page.hasMore ? Math.max(0, overlap) : 0), ...page.items]);
-    if (isRunning()) this.dropPending();
-    else fill(this.#live);
-    return true;
+    const query = { limit: PAGE, blocks: true };
+    /** @type {Promise<void>} */
+    const reading = call("GET /api/conversations/{id}/messages", { id, query }).then((page) => {
+      if (reading !== this.#reading) return this.#reading;
+      const before = this.messages;
+      const overlap = before.findIndex((each) => each.id === page.items[0]?.id);
+      if (overlap < 0 || !page.hasMore) this.#cursor = page.nextCursor;
+      this.#show([...before.slice(0, page.hasMore ? Math.max(0, overlap) : 0), ...page.items]);
+      if (isRunning()) this.dropPending();
+      else fill(this.#live);
+    });
+    this.#reading = reading;
+    return reading;
   }
 
   /** @param {string} messageId */
