@@ -77,17 +77,17 @@ class PrivateWhisper(PrivateServer):
         self._name, self._snapshot = f"whisper-{model}", _MODELS[model]
         self._model = cache_dir() / "speech" / f"{self._name}-{self._snapshot.revision[:8]}" / "model.bin"
         self._ffmpeg = conda.FFMPEG.prefix / "guarded" / "ffmpeg"
+        # It lets every web page call it, so all its routes are behind a secret, and it gets no folder to serve.
+        hidden = f"/{secrets.token_hex(16)}"
+        self.url += hidden
         options = {
             "--host": LOOPBACK,
             "--port": str(self.port),
             "--model": str(self._model),
             "--threads": str(min(psutil.cpu_count(logical=False) or 4, os.cpu_count() or 4, 8)),
             "--language": "auto",
-            # It lets every web page call it, so it gets no folder to serve, and /load, which opens any path, moves
-            # behind a secret. Routes are regular expressions: the bar keeps /inference where clients expect it.
             "--public": os.devnull,
-            "--request-path": f"/{secrets.token_hex(16)}",
-            "--inference-path": "|/inference",
+            "--request-path": hidden,
         }
         # On a CPU, flash attention takes nearly twice as long.
         flags = ["--convert", "--no-flash-attn", "--no-language-probabilities"]

@@ -1,4 +1,5 @@
 import stat
+from itertools import pairwise
 
 import httpx
 import psutil
@@ -46,10 +47,11 @@ def test_fiko_up_runs_both_engines_and_ends_them(make_fiko, runs):
     first = engines_of(fiko)
     stt, tts = map(url_of, first)
     engines, recordings = Engines({"TTS_URL": tts}), fiko.folder / "data" / "recordings"
+    hidden = dict(pairwise(first[0].cmdline()))["--request-path"]
 
     def hear(audio):
         fields = {"audio_ctx": "384"}
-        return httpx.post(f"{stt}/inference", files={"file": audio}, data=fields, timeout=60).json()
+        return httpx.post(f"{stt}{hidden}/inference", files={"file": audio}, data=fields, timeout=60).json()
 
     wav = engines.speak("The weather in London will be cold tomorrow morning.")
     for recording in (engines.webm(wav), engines.mp4(wav)):
@@ -61,6 +63,7 @@ def test_fiko_up_runs_both_engines_and_ends_them(make_fiko, runs):
     assert stat.S_IMODE(recordings.stat().st_mode) == 0o700
     assert httpx.get(f"{stt}/other.wav").status_code == 404
     assert httpx.post(f"{stt}/load", files={"model": (None, "other.wav")}).status_code == 404
+    assert httpx.post(f"{stt}/inference", files={"file": wav}).status_code == 404
     assert httpx.get(f"{tts}/info").status_code == 403
     assert httpx.post(f"{tts}/synthesize", json={"text": "Hi"}, headers={"Origin": "null"}).status_code == 403
     assert fiko.run("doctor").stdout.count("server is running.") == 2
