@@ -58,12 +58,12 @@ def test_a_strangers_history_follows_them_in_and_the_console_undoes_that(visit, 
     console.button("Undo the merge").click()
     expect(page.locator(".question > p")).to_have_text(["later"])
     expect(page.get_by_role("table")).to_contain_text("undid this")
-    expect(widget.reload().questions).to_have_text(["later"])
+    expect(widget.questions).to_have_text(["later"])
 
     console.button("Delete").click()
     console.button("Delete").click()
     expect(page.get_by_role("link", name=re.compile("^Visitor ")).first).to_be_visible()
-    expect(widget.reload().questions).to_have_count(0)
+    expect(widget.questions).to_have_count(0)
 
 
 def test_signing_out_in_one_tab_empties_the_others(visit, name):

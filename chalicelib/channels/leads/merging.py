@@ -117,6 +117,9 @@ def _finish_undoing(record: Document) -> Document:
         store.drop_summary(thread["to"])
         store.unseal(thread["from"])
     store.set_merged_into(record["fromLeadId"], None)
+    for thread in store.threads(record["teamId"], record["toLeadId"]):
+        if any(thread["_id"] == each["to"] for each in record["threads"]):
+            leads.reopen(thread)
     return _conclude(record, {"state": "undone"}, "lead.merge_undone")
 
 

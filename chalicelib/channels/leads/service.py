@@ -12,6 +12,7 @@ from chalicelib.core.caller import Caller
 from chalicelib.core.errors import NotFound
 from chalicelib.core.paging import Page, Paging, page
 from chalicelib.core.wire import Document
+from chalicelib.identity.connections import service as connections
 from chalicelib.system import events
 from chalicelib.system.notifications import outbox
 
@@ -28,6 +29,11 @@ def begin_thread(ticket: "Ticket", transport: str, title: str) -> str:
     lead = store.see(ticket.team_id, ticket.lead_id, ticket.external_id, outbox.event("lead.created", about))
     outbox.tell(store.LEADS, lead)
     return conversation_id
+
+
+def reopen(thread: Document) -> None:
+    """After messages were taken out of it, which an open chat would go on showing."""
+    connections.close_guests(thread["agentId"], {"lead": thread["userId"], "channel": thread["channelId"]})
 
 
 def owner(team_id: str, lead_id: str) -> Caller:
@@ -83,6 +89,7 @@ def _go_with_the_agent(event: AgentDeleted) -> None:
 def _erase(team_id: str, lead_id: str) -> None:
     for thread in store.threads(team_id, lead_id):
         conversations.delete(owner(team_id, lead_id), thread["_id"])
+        reopen(thread)
     store.delete(lead_id)
 
 

@@ -77,6 +77,12 @@ def close_unwelcome_guests(subject: str, claims: Document | None = None) -> None
         _close_unless_welcome(record)
 
 
+def close_guests(subject: str, claims: Document) -> None:
+    """Those who are still welcome connect again, and so read anew what they show."""
+    for record in store.open_for({"sub": subject} | claims):
+        _close(record)
+
+
 def disconnect(socket_id: str) -> None:
     events.publish(SocketClosed(socket_id))
     store.mark_closed(socket_id)
@@ -122,8 +128,12 @@ def _close_unless_welcome(record: Document) -> None:
         elif record["proof"]:
             tokens.look_up(tokens.Proof(*record["proof"]), record["teamId"])
     except (Unauthorized, NotFound):
-        sockets.gateway_of(_socket(record)).close(record["_id"])
-        disconnect(record["_id"])
+        _close(record)
+
+
+def _close(record: Document) -> None:
+    sockets.gateway_of(_socket(record)).close(record["_id"])
+    disconnect(record["_id"])
 
 
 def _socket(record: Document) -> sockets.Socket:
