@@ -84,7 +84,7 @@ class BulkResponse(_PulsingResponse):
 
 
 @cache
-def _pools(response: type[_PulsingResponse]) -> urllib3.PoolManager:
+def _pools(response: type[_PulsingResponse], proxy: str | None) -> urllib3.PoolManager:
     class Connection(HTTPConnection):
         response_class = response
 
@@ -97,9 +97,29 @@ def _pools(response: type[_PulsingResponse]) -> urllib3.PoolManager:
     class SecurePool(urllib3.HTTPSConnectionPool):
         ConnectionCls = SecureConnection
 
-    manager = urllib3.PoolManager(maxsize=64, retries=False)
+    options: dict[str, Any] = {"maxsize": 64, "retries": False}
+    manager = (
+        urllib3.ProxyManager(proxy, proxy_headers=_login(proxy, "proxy_basic_auth"), **options)
+        if proxy
+        else urllib3.PoolManager(**options)
+    )
     manager.pool_classes_by_scheme = {"http": Pool, "https": SecurePool}
     return manager
+
+
+def _login(url: str, header: str) -> dict[str, str]:
+    kinds: dict[str, Any] = {header: urllib3.util.parse_url(url).auth_decoded_joined}
+    return urllib3.make_headers(**kinds)
+
+
+def _proxy_for(url: str) -> str | None:
+    """Only a tunnel: over plain HTTP a proxy would read the key."""
+    from urllib.request import getproxies, proxy_bypass
+
+    target, proxy = urllib3.util.parse_url(url), getproxies().get("https")
+    if not proxy or target.scheme != "https" or proxy_bypass(target.netloc or ""):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 @contextmanager
@@ -111,14 +131,17 @@ def request(
     patience: float,
     headers: dict[str, str] | None = None,
     is_bulk: bool = False,
+    is_hosted: bool = False,
 ) -> Iterator[Response]:
-    """Call a server that the operator named. `patience` is the longest silence; leaving early hangs up."""
-    headers = {"Content-Type": "application/json"} | (headers or {})
-    if credentials := urllib3.util.parse_url(url).auth_decoded_joined:
-        headers |= urllib3.make_headers(basic_auth=credentials)
+    """Call a server that the operator named. `patience` is the longest silence; leaving early hangs up.
+
+    Only a hosted service is reached through `HTTPS_PROXY`. The operator's own servers never are.
+    """
+    headers = {"Content-Type": "application/json"} | (headers or {}) | _login(url, "basic_auth")
     timeout = urllib3.Timeout(connect=_CONNECT_SECONDS, read=patience)
     with translated():
-        response = _pools(BulkResponse if is_bulk else _PulsingResponse).urlopen(
+        pools = _pools(BulkResponse if is_bulk else _PulsingResponse, _proxy_for(url) if is_hosted else None)
+        response = pools.urlopen(
             method, url, body=body, headers=headers, timeout=timeout, preload_content=False, redirect=False
         )
         try:
@@ -133,6 +156,8 @@ def request(
 def translated() -> Iterator[None]:
     try:
         yield
+    except (urllib3.exceptions.ProxyError, urllib3.exceptions.ProxySchemeUnknown) as error:
+        raise Unreachable(f"HTTPS_PROXY failed: {error.__cause__ or error}") from error
     except urllib3.exceptions.ConnectTimeoutError as error:
         raise Unreachable(str(error.__cause__ or "no connection")) from error
     except urllib3.exceptions.ReadTimeoutError as error:

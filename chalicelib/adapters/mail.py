@@ -30,9 +30,10 @@ def _through_resend(letter: Letter) -> None:
     assert key is not None
     headers = {"Authorization": f"Bearer {key.get_secret_value()}", "User-Agent": f"Fiko/{VERSION}"}
     body = dumps({"from": config().email_from, "to": [letter.to], "subject": letter.subject, "text": letter.text})
+    url = f"{config().resend_url}/emails"
     try:
         with http.request(
-            "POST", f"{config().resend_url}/emails", body, patience=_PATIENCE_SECONDS, headers=headers, is_bulk=True
+            "POST", url, body, patience=_PATIENCE_SECONDS, headers=headers, is_bulk=True, is_hosted=True
         ) as response:
             status, said = response.status, response.read(1000)
     except http.Unreachable:

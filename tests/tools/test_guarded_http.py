@@ -3,18 +3,15 @@ import socket
 import ssl
 import time
 import tracemalloc
-from datetime import UTC, datetime, timedelta
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from chalicelib.adapters import guarded_http, guarded_socket, http
 from chalicelib.adapters.address_guard import Reach, Refused
 from chalicelib.adapters.guarded_http import BadRedirect
 from chalicelib.core import pulse
 from chalicelib.core.config import Address
+from tests.support.tls import certified
 from tests.support.web_fixtures import *  # noqa: F403
 from tests.support.web_server import WebServer, reply
 
@@ -138,21 +135,10 @@ def test_a_beat_stops_the_wait(site):
 
 
 def test_tls_checks_the_name_and_the_issuer(tmp_path, monkeypatch):
-    key, name, now = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=t"), datetime.now(UTC)
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
-        .add_extension(x509.SubjectAlternativeName([x509.DNSName("shop.test")]), critical=False)
-        .sign(key, hashes.SHA256())
-        .public_bytes(pem := serialization.Encoding.PEM)
-    )
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    (tmp_path / "site.pem").write_bytes(certificate + private)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(tmp_path / "site.pem")
-    with WebServer(tls) as site:
+    with WebServer(certified(issuer := tmp_path / "site.pem", "shop.test")) as site:
         with pytest.raises(http.Unreachable, match="TLS failed: self"):
             call(f"https://shop.test:{site.port}")
-        monkeypatch.setattr(guarded_socket, "_tls", lambda: ssl.create_default_context(cadata=certificate.decode()))
+        monkeypatch.setattr(guarded_socket, "_tls", lambda: ssl.create_default_context(cafile=issuer))
         with pytest.raises(http.Unreachable, match="mismatch"):
             call(f"https://other.test:{site.port}")
         assert call(f"https://shop.test:{site.port}", "POST", body=bytes(500_000)).status == 200

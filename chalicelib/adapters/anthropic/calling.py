@@ -58,7 +58,7 @@ def call(method: str, path: str, body: Document | None, patience: float) -> Iter
     headers = {"x-api-key": key.get_secret_value() if key else "", "anthropic-version": _VERSION}
     url, data = config().anthropic_base_url + path, orjson.dumps(body) if body else None
     try:
-        with http.request(method, url, data, patience=patience, headers=headers) as response:
+        with http.request(method, url, data, patience=patience, headers=headers, is_hosted=True) as response:
             if response.status != 200:
                 raise _failure(response)
             yield response
