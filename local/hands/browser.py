@@ -156,8 +156,9 @@ class Browser:
 
     async def _adopt(self, page: Page) -> None:
         page.on("download", self._save)
-        if len(self._context.pages) > _MAX_TABS:
-            await self._context.pages[0].close()
+        # All that are too many: a tab is listed until its closing ends, and a page may open several at once.
+        for oldest in self._context.pages[:-_MAX_TABS]:
+            await oldest.close()
 
     async def _save(self, download: Download) -> None:
         async with self._downloading:

@@ -3,22 +3,20 @@
 import json
 import re
 import socket as sockets
-import ssl
 import threading
-from datetime import UTC, datetime, timedelta
-from ipaddress import ip_address
+from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
+from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
+from tests.limits.page import limit
 from tests.support.client import Client
 from tests.support.hands import EVERYTHING, PERMITTED, Handy
 from tests.support.scripted_ollama import calls
 from tests.support.server import eventually
+from tests.support.tls import certified
 from tests.support.web_server import WebServer, reply
 
 pytestmark = pytest.mark.slow
@@ -27,25 +25,13 @@ HTML, SCRIPT = {"Content-Type": "text/html; charset=utf-8"}, {"Content-Type": "t
 
 @pytest.fixture(scope="module")
 def echo():
-    with serve(lambda socket: socket.send(f"echo {socket.recv()}"), "127.0.0.1", 0) as server:
+    def answer_once(socket):
+        with suppress(ConnectionClosed):
+            socket.send(f"echo {socket.recv()}")
+
+    with serve(answer_once, "127.0.0.1", 0) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"127.0.0.1:{server.socket.getsockname()[1]}"
-
-
-def certified(path):
-    """A server's TLS for 127.0.0.1, with a certificate that is its own issuer."""
-    key, now, pem = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC), serialization.Encoding.PEM
-    name = x509.Name.from_rfc4514_string(f"CN={path.stem}")
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
-        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), critical=False)
-        .sign(key, hashes.SHA256())
-    )
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    path.write_bytes(certificate.public_bytes(pem) + private)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(path)
-    return tls
 
 
 @pytest.fixture(scope="module")
@@ -189,6 +175,37 @@ def test_a_popup_a_download_and_a_long_page_are_followed(agent, site):
     url = site.on("/long", "".join(f"<p>Line {number}" for number in range(3000)), headers=HTML)
     length = int(re.search(r'"length":(\d+)', agent.do("open", url=url))[1])
     assert "Line 2999" in agent.do("read", offset=length - 50)
+
+
+def test_the_oldest_tabs_are_closed_even_if_many_open_at_once(fiko, me, ollama, site):
+    # Each tab shows which of those before it are closed.
+    script = """
+        window.tabs = opener?.tabs ?? []; tabs.push(window);
+        const more = (count) => { while (count--) open(location.href); };
+        setInterval(() => state.textContent = `Closed: ${tabs.map((each) => +each.closed).join("")}.`, 50);
+    """
+    agent, most = Handy(fiko, me, ollama, EVERYTHING), limit("Tabs")
+    agent.start()
+    buttons = "".join(f"<button onclick=more({count})>Open {count}</button>" for count in (most - 1, 3))
+    visit(agent, site, "/tabs", f"{buttons}<p id=state></p><script>{script}</script>")
+    agent.do("click", target=f"Open {most - 1}")
+    eventually(lambda: f"Closed: {'0' * most}." in agent.do("read"), 60)
+    agent.do("click", target="Open 3")
+    eventually(lambda: f"Closed: 111{'0' * most}." in agent.do("read"), 60)
+    agent.release()
+
+
+def test_a_websocket_past_the_limit_is_closed(agent, site, echo):
+    most = limit("The browser's WebSockets")
+    script = f"""
+        const all = Array.from({{length: {most + 1}}}, () => new WebSocket("ws://{echo}"));
+        setInterval(() => state.textContent = `States ${{all.map((each) => each.readyState).sort().join("")}}`, 50);
+    """
+    # A page that is left gives its sockets back.
+    for _ in range(2):
+        visit(agent, site, "/sockets", f"<p id=state></p><script>{script}</script>")
+        eventually(lambda: json.loads(agent.do("read"))["content"] == f"States {'1' * most}3", 30)
+        visit(agent, site, "/elsewhere", "<p>Elsewhere")
 
 
 def test_a_page_without_a_body_and_a_dead_button_are_answered(agent, site):
