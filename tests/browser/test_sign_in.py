@@ -1,6 +1,7 @@
 from contextlib import ExitStack, closing
 from urllib.parse import urlsplit
 
+import httpx
 import pytest
 from playwright.sync_api import expect
 
@@ -180,8 +181,9 @@ def test_a_tab_does_not_act_as_whoever_signed_in_from_another(open_console, acco
     page.get_by_label("Name", exact=True).fill("TOKEN")
     page.get_by_label("Value").fill("mine")
 
-    console.context.clear_cookies()
-    other = console.context.new_page()
+    # The other tab is told that nobody is signed in. Clearing the cookie would fail this tab's requests too.
+    other, signed_out = console.context.new_page(), httpx.get(f"{accounts.url}/api/system", trust_env=False).json()
+    other.route("**/api/system", lambda route: route.fulfill(json=signed_out), times=1)
     other.goto(accounts.url)
     other.get_by_label("Username").fill(colleague.user["username"])
     other.get_by_label("Password").fill(PASSWORD)
