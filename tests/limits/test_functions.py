@@ -1,5 +1,6 @@
 """Limits that a function judges alone. Each case takes a size, and says whether that got through whole, or raises."""
 
+import asyncio
 import base64
 import io
 import json
@@ -24,16 +25,24 @@ from chalicelib.abilities.tools.call import Call
 from chalicelib.abilities.voice.clips import clips
 from chalicelib.abilities.voice.script import Script
 from chalicelib.adapters import queues, speech
+from chalicelib.adapters.address_guard import Reach
 from chalicelib.adapters.storage import StorageError, key_of
 from chalicelib.assistant.agents import archive, layout, packages
+from chalicelib.assistant.conversations import service as conversations
 from chalicelib.assistant.mcp_server import service as mcp
+from chalicelib.assistant.prompt import composer
+from chalicelib.assistant.prompt.transcript import Exchange
 from chalicelib.assistant.tending import learning
 from chalicelib.assistant.turns import answer, toolbox
-from chalicelib.core import templating, wire
+from chalicelib.core import html_text, templating, wire
 from chalicelib.core.caller import FIRST_TEAM, Caller
 from chalicelib.core.errors import FikoError
 from chalicelib.core.markdown import tree
+from chalicelib.core.paging import fitting
+from functions.framework import dispatch
+from local.emulator.sockets import _Outbox
 from local.hands import outline
+from local.hands.network import Network
 from local.hands.scratch import Scratch
 from tests.limits.page import ROWS, limit, nested
 from tests.support import documents
@@ -82,7 +91,30 @@ def word(*blocks):
     return reading.read(documents.docx(*blocks), "a.docx")
 
 
+def blocks_fit(size):
+    def shown(padding):
+        return next(conversations._with_blocks([{"role": "assistant", "content": "a", "id": "a" * padding}]))
+
+    return "blocks" in shown(size - len(wire.dumps(shown(0))))
+
+
+def all_are_sent(count):
+    """Three of them are the last exchange and the new message."""
+    earlier = [Exchange(at, stored=1) for at in range(count - 3)]
+    return composer._deeper(composer._Budget(1000), earlier) == earlier
+
+
+async def stays_open(unread):
+    outbox = _Outbox()
+    return outbox.put(bytes(unread - 1)) and outbox.put(b"a")
+
+
 CASES = {
+    "A response's body": lambda n: dispatch._response(["a" * (n - len(r"[\"\"]"))], 200, {}),
+    "Events that a client leaves unread": lambda n: asyncio.run(stays_open(n)),
+    "A page or an export's part": lambda n: len(fitting(["", "a" * (n - len('"","",'))])) == 2,
+    "A reply with `blocks`": blocks_fit,
+    "Messages in a prompt": all_are_sent,
     "Nesting of Markdown nodes": lambda n: json.dumps(tree.nodes(">" * n + " a")).count('quote"') == n,
     "Hits of a search": lambda n: wire.parse(Search, {"query": "a", "limit": n}).limit == n,
     "`X-Fiko-User`": lambda n: TypeAdapter(wire.UserName).validator.isinstance_python("a" * n),
@@ -251,6 +283,37 @@ def test_an_answer_from_lightrag(site, configure):
         return server._call("POST", "/long", {}, lightrag._Reply)
 
     assert both_sides(case, limit("An answer from LightRAG")) == [True, False]
+
+
+def test_a_response_to_the_browser(site):
+    def fetch(size):
+        return Network(Reach(private=True))._fetch(
+            {"method": "GET", "url": site.on("/large", bytes(size)), "headers": {}}
+        )
+
+    most = limit("A response to the browser")
+    assert len(base64.b64decode(fetch(most)["body"])) == most
+    with pytest.raises(ValueError, match=str(most)):
+        fetch(most + 1)
+
+
+# The next two are judged after each piece that a parser is fed, so they are passed by more than one.
+def test_a_tag_in_a_docx():
+    def case(size):
+        return word(f'<a b="{"b" * (size - 9)}"/>', "Text.")
+
+    assert [gets_through(case, limit("A tag in a DOCX") + more) for more in (0, 2 * package._CHUNK)] == [True, False]
+
+
+def test_a_pages_tags():
+    def page(tags):
+        return "<div>" * depth + "<br>" * tags + "Text."
+
+    depth = 10_000
+    most = limit("A page's tags, each times its depth") // depth
+    assert html_text.readable(page(most - depth))[1] == "Text."
+    with pytest.raises(ValueError, match="nested too deeply"):
+        html_text.readable(page(most))
 
 
 def test_a_queued_job(own_database):

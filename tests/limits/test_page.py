@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 
 import pytest
 
-from tests.limits import test_functions
+from tests.limits import test_functions, test_jobs
 from tests.limits.page import ROWS, limit, marked
 
 TESTS = Path(__file__).parents[1]
@@ -41,31 +41,13 @@ ELSEWHERE = {
         "abilities.voice.recordings:MAX_WAITING",
     ),
     "Webhooks of a team": ("test_the_limits_hold", "system.notifications.schemas:MAX_WEBHOOKS"),
+    "Tabs": ("test_the_oldest_tabs_are_closed_even_if_many_open_at_once", "local.hands.browser:_MAX_TABS"),
+    "The browser's WebSockets": ("test_a_websocket_past_the_limit_is_closed", "local.hands.network:_MAX_SOCKETS"),
+    "Chunks of a recording": ("test_the_limit_on_chunks_from_both_sides", "abilities.voice.schemas:MAX_CHUNKS"),
+    "A chunk's audio": ("test_a_chunk_of_the_stated_size_fits_a_message", "abilities.voice.clips:MAX_BYTES"),
 }
-FIGURE_ONLY = {
-    "A response": "core.wire:MAX_HTTP_BYTES",
-    "A request's time": "local.emulator.asgi:CALL_SECONDS",
-    "Waiting with `?wait=true`": "core.wire:WAIT_SECONDS",
-    "Events that a client leaves unread": "local.emulator.sockets:_MAX_BACKLOG_BYTES",
-    "A page or an export's part": "core.paging:_PAGE_BYTES",
-    "A reply with `blocks`": "assistant.conversations.service:_MOST_BYTES_WITH_BLOCKS",
-    "A turn that no worker takes": "assistant.turns.queueing:_GIVE_UP_SECONDS",
-    "Messages in a prompt": "assistant.prompt.composer:MAX_MESSAGES",
-    "Sources of a reply": "assistant.turns.answer:_MAX_SOURCES",
-    "Passages of a document": "abilities.knowledge.schemas:MAX_PASSAGES",
-    "A tag in a DOCX": "abilities.knowledge.reading.package:_MAX_TAG_BYTES",
-    "Readings of a file that a crash cuts short": "abilities.knowledge.ingest:_MAX_READINGS",
-    "A page's tags, each times its depth": "core.html_text:_MAX_TAGS_TIMES_DEPTH",
-    "All outputs of a run": "workflows.runs.schemas:MAX_RUN_BYTES",
-    "A response to the browser": "local.hands.network:MAX_RESPONSE_BYTES",
-    "A response's time": "local.hands.network:_SECONDS",
-    "Tabs": "local.hands.browser:_MAX_TABS",
-    "The browser's WebSockets": "local.hands.network:_MAX_SOCKETS",
-    "Chunks of a recording": "abilities.voice.schemas:MAX_CHUNKS",
-    "A chunk's audio": "abilities.voice.clips:MAX_BYTES",
-    "An endpoint's time to answer": "system.notifications.deliveries.attempt:SECONDS",
-    "The log of deliveries": "system.notifications.schemas:LOG_DAYS",
-}
+# MongoDB deletes these itself, up to a minute late.
+FIGURE_ONLY = {"The log of deliveries": "system.notifications.schemas:LOG_DAYS"}
 CONSTANTS = FIGURE_ONLY | {what: constant for what, (_, constant) in ELSEWHERE.items() if constant}
 
 
@@ -80,7 +62,7 @@ def test_each_row_has_a_test():
 
 
 def test_the_marks_are_true():
-    assert (marked("†"), marked("‡")) == (FIGURE_ONLY.keys(), test_functions.SCALED.keys())
+    assert (marked("†"), marked("‡")) == (FIGURE_ONLY.keys(), test_functions.SCALED.keys() | test_jobs.SCALED)
 
 
 @pytest.mark.parametrize("what", CONSTANTS)

@@ -159,6 +159,16 @@ def _(n, me, ollama, **_):
     return _runs(me, ollama, [1] * n) == n
 
 
+@case("Sources of a reply")
+def _(n, me, ollama, **_):
+    words = [f"w{n}x{at}" for at in range(n)]
+    for word in words:
+        me.document(word)
+    asked = ollama.rounds([calls(*(("knowledge.search", {"query": word}) for word in words))], ["Done."])
+    sources = me.ask(me.conversation(), asked).json()["reply"]["sources"]
+    return {each["text"] for each in sources} == set(words)
+
+
 def _fetched(me, url, **given):
     answered = me.execute(me.http_tool(url, config=given.pop("config", {}))["name"], **given).json()
     return answered.get("output", {})
@@ -219,6 +229,16 @@ def _(n, me, **_):
 def _(n, me, **_):
     whole, rest = divmod(n - len(OUTPUT_FRAME), 20_000)
     return _succeeds(me, chain(text("{{input}}" * whole + "a" * rest), output="Done."), "a" * 20_000)
+
+
+@case("All outputs of a run")
+def _(n, me, **_):
+    def repeating(size):
+        whole, rest = divmod(size - len(OUTPUT_FRAME), 20_000)
+        return text("{{input}}" * whole + "a" * rest)
+
+    whole, rest = divmod(n - 20_000 - len("Done.") - 2 * len(OUTPUT_FRAME), 2 * 2**20)
+    return _succeeds(me, chain(*[repeating(2 * 2**20)] * whole, repeating(rest), output="Done."), "a" * 20_000)
 
 
 @case("Depth of JSON in a run")

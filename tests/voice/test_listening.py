@@ -6,7 +6,8 @@ from datetime import timedelta
 
 import pytest
 
-from chalicelib.abilities.voice.schemas import MAX_BYTES
+from chalicelib.abilities.voice import clips
+from chalicelib.abilities.voice.schemas import MAX_BYTES, MAX_CHUNKS
 from chalicelib.core import clock
 from tests.support.client import Client, Frames
 from tests.support.scripted_ollama import Hold
@@ -142,6 +143,26 @@ def test_the_size_limit_from_both_sides(socket, chat, engines):
     assert socket.until().one("voice.detected")["sent"]
     dictate(socket, chat, bytes(MAX_BYTES + 1), size=90_000)
     assert [error_of(socket)["code"], error_of(socket)["code"], len(engines.requests)] == ["too_large", "too_large", 2]
+
+
+@pytest.mark.parametrize(("more", "kind"), [(0, "voice.detected"), (1, "error")])
+def test_the_limit_on_chunks_from_both_sides(fiko, socket, chat, more, kind):
+    socket.send("voice.start", chat)
+    started = eventually(lambda: fiko.db.recording_marks.find_one({"conversationId": chat}))
+    fiko.db.recording_marks.update_one(started, {"$set": {"count": MAX_CHUNKS - 1 + more}})
+    chunk(socket, chat, b" ")
+    socket.send("voice.stop", chat)
+    [first, *_] = socket.until(kind)
+    assert (first["type"], first["payload"].get("code")) == (kind, "too_large" if more else None)
+
+
+def test_a_chunk_of_the_stated_size_fits_a_message(socket, chat, engines):
+    engines.on("/inference", {"text": "long"})
+    dictate(socket, chat, bytes(clips.MAX_BYTES), size=clips.MAX_BYTES)
+    assert socket.until().one("voice.detected")["sent"]
+    # The stated size leaves this much for the rest of the frame.
+    dictate(socket, chat, bytes(clips.MAX_BYTES + 1536), size=clips.MAX_BYTES + 1536)
+    assert error_of(socket)["code"] == "too_large"
 
 
 @pytest.mark.parametrize(("seconds", "kind"), [(300, "voice.detected"), (310, "error")])

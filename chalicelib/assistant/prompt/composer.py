@@ -171,7 +171,7 @@ def _block(layer: Layer, items: list[str]) -> str:
 def _deeper(budget: _Budget, exchanges: list[Exchange]) -> list[Exchange]:
     tokens, count = sum(each.tokens for each in exchanges), sum(each.stored for each in exchanges)
     first = 0
-    if tokens > budget.left or count + 3 >= MAX_MESSAGES:
+    if tokens > budget.left or count + 3 > MAX_MESSAGES:
         while first < len(exchanges) and (tokens > budget.left // 2 or count + 3 > MAX_MESSAGES // 2):
             tokens, count, first = tokens - exchanges[first].tokens, count - exchanges[first].stored, first + 1
     budget.spend("window", tokens)
