@@ -13,6 +13,7 @@ from typing import Any
 
 import urllib3
 from urllib3.connection import HTTPConnection, HTTPSConnection
+from urllib3.util.ssltransport import SSLTransport
 
 from chalicelib.core import pulse
 
@@ -41,7 +42,7 @@ class _PulsingReader(io.RawIOBase):
         self._sock, self._original, self._patience = sock, original, sock.gettimeout() or math.inf
         self._opened, self._short_reads = time.monotonic(), 0
         # TLS gives one record a read however many wait, so a nap there would only hold the stream back.
-        self._short = _TRICKLE_BYTES if gathers and not isinstance(sock, ssl.SSLSocket) else 0
+        self._short = _TRICKLE_BYTES if gathers and not isinstance(sock, ssl.SSLSocket | SSLTransport) else 0
 
     def readable(self) -> bool:
         return True
@@ -157,10 +158,16 @@ def translated() -> Iterator[None]:
     try:
         yield
     except (urllib3.exceptions.ProxyError, urllib3.exceptions.ProxySchemeUnknown) as error:
+        # urllib3 also blames the proxy for a tunnel that drops after the request has gone through it.
+        if isinstance(getattr(error, "original_error", None), ConnectionResetError):
+            raise Broken("the connection through HTTPS_PROXY broke") from error
         raise Unreachable(f"HTTPS_PROXY failed: {error.__cause__ or error}") from error
     except urllib3.exceptions.ConnectTimeoutError as error:
         raise Unreachable(str(error.__cause__ or "no connection")) from error
     except urllib3.exceptions.ReadTimeoutError as error:
+        # A wait for the server names a path, and one for a tunnel the proxy's whole address.
+        if (error.url or "").startswith("http"):
+            raise Unreachable("HTTPS_PROXY did not answer") from error
         raise Silent("the server went silent") from error
     except urllib3.exceptions.SSLError as error:
         raise Broken(f"TLS failed: {error}") from error

@@ -74,6 +74,23 @@ def test_the_operators_own_servers_are_not(proxy, service):
         assert (response.status, proxy.asked) == (200, [])
 
 
+def test_a_tunnel_that_drops_after_the_request_is_not_called_harmless(proxy, service):
+    service.otherwise = lambda _request: []
+    with pytest.raises(http.Broken), http.request("POST", service.url, patience=10, is_hosted=True):
+        pass
+    assert len(service.requests) == 1
+
+
+def test_a_silent_proxy_is_told_from_a_silent_service(proxy, service, monkeypatch):
+    with pytest.raises(http.Silent), http.request("GET", service.hang("/late"), patience=0.2, is_hosted=True):
+        pass
+    monkeypatch.setattr(http, "_CONNECT_SECONDS", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as deaf:
+        monkeypatch.setenv("https_proxy", f"127.0.0.1:{deaf.getsockname()[1]}")
+        with pytest.raises(calling.Passing, match="HTTPS_PROXY did not answer"):
+            ask_claude()
+
+
 @pytest.mark.parametrize(("address", "cause"), [("http://ada:wrong@{}", "407"), ("socks5://ada:wrong@{}", "scheme")])
 def test_a_proxy_that_fails_is_named_without_its_password(proxy, service, monkeypatch, address, cause):
     monkeypatch.setenv("https_proxy", address.format(f"127.0.0.1:{proxy.server_port}"))
