@@ -140,6 +140,8 @@ export class Thread {
       if (hasArrived) this.#sending = undefined;
       else this.#giveBack("The connection was lost before your message arrived. Send it again.");
     }
+    // A merge may have been undone meanwhile, and its messages may be in the older pages that are shown.
+    if (this.#pass?.isKnown) this.view.transcript.dropOlder(opened);
     this.#show(opened);
     if (this.#sending) this.#transmit();
     else this.follow();

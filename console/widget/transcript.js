@@ -79,6 +79,15 @@ export class Transcript {
     if (this.#reply && this.#shown.has(this.#reply.id)) this.endReply();
   }
 
+  /** @param {Page} latest */
+  dropOlder({ messages, nextCursor }) {
+    this.#cursor = nextCursor;
+    this.#show(
+      messages.map(({ id }) => id),
+      messages,
+    );
+  }
+
   /** @param {Page} page */
   showOlder({ messages, nextCursor }) {
     this.#cursor = nextCursor;

@@ -66,6 +66,23 @@ def test_a_strangers_history_follows_them_in_and_the_console_undoes_that(visit, 
     expect(widget.questions).to_have_count(0)
 
 
+def test_undoing_a_merge_also_empties_the_older_pages_that_are_shown(visit, channel, me):
+    me.ok("PUT", channel.path, {"limits": {"visitorPerMinute": 100}})
+    stranger, known = channel.token(), channel.token(externalId="bea")
+    channel.say(stranger, "somebody else's")
+    channel.opened(known, stranger)
+    channel.say(known, *map(str, range(16)))
+    shop = visit()
+    widget = Widget(shop.page, shop.url).sign_in("bea")
+    widget.button("Show earlier messages").click()
+    expect(widget.questions).to_have_count(17)
+    merge = me.ok("GET", "/api/leads/merges")["items"][0]
+    me.ok("POST", f"/api/leads/merges/{merge['id']}/undo")
+    expect(widget.questions).to_have_count(15)
+    widget.button("Show earlier messages").click()
+    expect(widget.questions).to_have_text([str(each) for each in range(16)])
+
+
 def test_signing_out_in_one_tab_empties_the_others(visit, name):
     shop = visit()
     first = Widget(shop.page, shop.url).open()
