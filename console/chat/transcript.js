@@ -90,21 +90,29 @@ export class Transcript {
    * @param {string} id
    * @param {() => boolean} isRunning
    */
-  sync(id, isRunning) {
+  async sync(id, isRunning) {
     this.#id = id;
     const query = { limit: PAGE, blocks: true };
     /** @type {Promise<void>} */
-    const reading = call("GET /api/conversations/{id}/messages", { id, query }).then((page) => {
-      if (reading !== this.#reading) return this.#reading;
-      const before = this.messages;
-      const overlap = before.findIndex((each) => each.id === page.items[0]?.id);
-      if (overlap < 0 || !page.hasMore) this.#cursor = page.nextCursor;
-      this.#show([...before.slice(0, page.hasMore ? Math.max(0, overlap) : 0), ...page.items]);
-      if (isRunning()) this.dropPending();
-      else fill(this.#live);
-    });
+    const reading = call("GET /api/conversations/{id}/messages", { id, query }).then(
+      (page) => (reading === this.#reading ? this.#showLatest(page, isRunning()) : this.#reading),
+      (error) => (reading === this.#reading ? Promise.reject(error) : this.#reading),
+    );
     this.#reading = reading;
-    return reading;
+    await reading;
+  }
+
+  /**
+   * @param {Schemas["Messages"]} page
+   * @param {boolean} isRunning
+   */
+  #showLatest(page, isRunning) {
+    const before = this.messages;
+    const overlap = before.findIndex((each) => each.id === page.items[0]?.id);
+    if (overlap < 0 || !page.hasMore) this.#cursor = page.nextCursor;
+    this.#show([...before.slice(0, page.hasMore ? Math.max(0, overlap) : 0), ...page.items]);
+    if (isRunning) this.dropPending();
+    else fill(this.#live);
   }
 
   /** @param {string} messageId */

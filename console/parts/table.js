@@ -76,7 +76,8 @@ export function pagedTable({ load, columns, empty: nothing, search, filters = []
     const offset = offsets[offsets.length - 1];
     const { items } = await load({ ...query, limit: PAGE + 1, offset });
     if (!items.length && offset) {
-      offsets.pop();
+      // Unless a later reading has moved on meanwhile.
+      if (offsets.at(-1) === offset) offsets.pop();
       return read();
     }
     if (!items.length) {

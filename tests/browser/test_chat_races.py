@@ -18,6 +18,7 @@ window.WebSocket = class extends WebSocket {
     super(url);
     window.last = this;
     this.addEventListener("message", (event) => window.deaf && event.stopImmediatePropagation());
+    this.addEventListener("message", ({ data }) => (window.isFollowing ||= data.includes("conversation.state")));
   }
   send(frame) {
     if (window.late && frame.includes("conversation.subscribe")) kept.push(() => super.send(frame));
@@ -35,6 +36,7 @@ def page(console, me, chat):
     page = console.open(f"chat/{chat}")
     finished(page)
     expect(page.get_by_role("combobox", name="Model")).to_be_visible()
+    eventually(lambda: page.evaluate("window.isFollowing"))
     return page
 
 
@@ -57,31 +59,33 @@ def test_a_sent_message_does_not_come_back_as_a_draft(me, page, is_new):
     expect(box(page)).to_have_value("the next")
 
 
-def answer_the_overtaken_reading_first(page, start):
+def end_the_overtaken_reading_first(page, start, ending="continue_"):
     """`start` leads to a reading of the history. A second one begins before it is answered, and ends after it."""
     readings = []
     page.route("**/messages?*", lambda route: readings.append(route))
     start()
     eventually(lambda: page.evaluate("true") and readings)
     eventually(lambda: page.evaluate("dispatchEvent(new Event('focus'))") and len(readings) > 1)
-    with page.expect_event("requestfinished", lambda request: request == readings[0].request):
-        readings[0].continue_()
+    getattr(readings[0], ending)()
+    readings[0].request.response()
     page.wait_for_timeout(200)
     page.unroute("**/messages?*")
 
 
-def test_an_overtaken_reading_does_not_bring_a_sent_message_back(me, chat, page):
+@pytest.mark.parametrize("ending", ["continue_", "abort"])
+def test_an_overtaken_reading_does_not_bring_a_sent_message_back(console, me, chat, page, ending):
+    console.expect_noise("ERR_FAILED")
     page.evaluate("window.deaf = true")
     say(page, "only once")
     eventually(lambda: "You said: only once" in str(me.history(chat)))
-    answer_the_overtaken_reading_first(page, page.reload)
+    end_the_overtaken_reading_first(page, page.reload, ending)
     expect(replies(page).last).to_have_text("You said: only once")
     expect(box(page)).to_have_value("")
 
 
 def test_an_overtaken_reading_still_shows_the_message_that_was_searched_for(console, me, chat, page):
     first = me.ok("GET", f"/api/conversations/{chat}/messages")["items"][0]["id"]
-    answer_the_overtaken_reading_first(page, lambda: console.open(f"chat/{chat}/{first}"))
+    end_the_overtaken_reading_first(page, lambda: console.open(f"chat/{chat}/{first}"))
     expect(page.locator(".found")).to_contain_text("first")
 
 

@@ -77,7 +77,8 @@ def test_by_key_with_a_turkish_name_and_through_a_change_of_key(open_console, ma
 
 def test_registering_signing_out_and_signing_in(open_console, accounts):
     console = open_console(accounts.url)
-    console.expect_noise("status of 40[01] .*/api/auth/")
+    # Signing out also refuses what the page still has under way.
+    console.expect_noise("status of 400 .*/api/auth/|status of 401|WebSocket connection")
     console.context.add_init_script(f"globalThis.__FIKO_CONFIG__ = {{authKey: '{KEY}'}}")
     page = console.open("settings")
     console.button("Create an account").click()
