@@ -12,6 +12,8 @@ from local.provision.folders import cache_dir
 from local.provision.ollama import PrivateOllama, is_running
 from local.provision.starters import CHAT, EMBED, TINY_CHAT, install
 
+web = httpx.Client(trust_env=False, headers={"Connection": "close"})
+
 
 def tool(name, description, argument):
     parameters = {"type": "object", "properties": {argument: {"type": "string"}}, "required": [argument]}
@@ -35,7 +37,7 @@ def ollama(tmp_path_factory):
 
 def chat(ollama, model, messages, **fields):
     body = {"model": model, "messages": messages, "stream": False, "options": {"temperature": 0, "num_predict": 48}}
-    return httpx.post(f"{ollama.url}/api/chat", json=body | fields, timeout=250).raise_for_status().json()
+    return web.post(f"{ollama.url}/api/chat", json=body | fields, timeout=250).raise_for_status().json()
 
 
 def test_another_server_is_not_taken_for_ollama(serve):
@@ -53,12 +55,12 @@ def test_a_starter_from_an_older_version_gets_todays_template_and_keeps_its_weig
     monkeypatch.setitem(starters._STARTERS, name, None)
 
     def described():
-        modified = {each["name"]: each["modified_at"] for each in httpx.get(f"{ollama.url}/api/tags").json()["models"]}
+        modified = {each["name"]: each["modified_at"] for each in web.get(f"{ollama.url}/api/tags").json()["models"]}
         return ollama_models.shown(name, ollama.url), modified[f"{name}:latest"]
 
     for older in ({"template": "{{ .Prompt }}"}, {"parameters": {"temperature": 0.8}}):
         made = {"model": name, "from": TINY_CHAT, "stream": False} | older
-        httpx.post(f"{ollama.url}/api/create", json=made, timeout=60).raise_for_status()
+        web.post(f"{ollama.url}/api/create", json=made, timeout=60).raise_for_status()
         install(name, ollama.url, lambda *step: pytest.fail(str(step)))
         updated = described()
         assert (updated[0]["template"], "0.2" in updated[0]["parameters"]) == (chatml.WITHOUT_TOOLS, True)
@@ -74,7 +76,7 @@ def test_the_tiny_model_answers(ollama):
 
 def test_paraphrases_are_close_across_languages(ollama):
     texts = ["Kedim kanepede uyuyor.", "My cat sleeps on the sofa.", "Banka faizi artırdı.", "The bank raised rates."]
-    reply = httpx.post(f"{ollama.url}/api/embed", json={"model": EMBED, "input": texts}, timeout=100).json()
+    reply = web.post(f"{ollama.url}/api/embed", json={"model": EMBED, "input": texts}, timeout=100).json()
     vectors = np.array(reply["embeddings"])
     similarity = vectors @ vectors.T
     assert min(similarity[0, 1], similarity[2, 3]) > 0.7
@@ -95,7 +97,7 @@ def test_each_prompt_starts_with_the_one_before(ollama, tools):
     ]
     # The larger model's template, on weights that load at once.
     made = {"model": "template-test", "from": TINY_CHAT, "template": chatml.TEMPLATE, "stream": False}
-    httpx.post(f"{ollama.url}/api/create", json=made, timeout=60).raise_for_status()
+    web.post(f"{ollama.url}/api/create", json=made, timeout=60).raise_for_status()
     prompts = [
         chat(ollama, "template-test", messages[:count], tools=tools, _debug_render_only=True)["_debug_info"][
             "rendered_template"

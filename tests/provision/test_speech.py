@@ -10,6 +10,8 @@ from local import voice_setup
 from tests.support.server import eventually
 from tests.support.speech_engines import Engines
 
+web = httpx.Client(trust_env=False, headers={"Connection": "close"})
+
 
 def test_an_engine_of_the_users_own_is_left_alone(tmp_path):
     (engine,), env = voice_setup.plan(tmp_path, {"STT_URL": "http://127.0.0.1:1"})
@@ -51,7 +53,7 @@ def test_fiko_up_runs_both_engines_and_ends_them(make_fiko, runs):
 
     def hear(audio):
         fields = {"audio_ctx": "384"}
-        return httpx.post(f"{stt}{hidden}/inference", files={"file": audio}, data=fields, timeout=60).json()
+        return web.post(f"{stt}{hidden}/inference", files={"file": audio}, data=fields, timeout=60).json()
 
     wav = engines.speak("The weather in London will be cold tomorrow morning.")
     for recording in (engines.webm(wav), engines.mp4(wav)):
@@ -61,11 +63,11 @@ def test_fiko_up_runs_both_engines_and_ends_them(make_fiko, runs):
     assert "error" in hear(b"ffconcat version 1.0\nfile other.wav\n")
     assert [file.name for file in recordings.iterdir()] == ["other.wav"]
     assert stat.S_IMODE(recordings.stat().st_mode) == 0o700
-    assert httpx.get(f"{stt}/other.wav").status_code == 404
-    assert httpx.post(f"{stt}/load", files={"model": (None, "other.wav")}).status_code == 404
-    assert httpx.post(f"{stt}/inference", files={"file": wav}).status_code == 404
-    assert httpx.get(f"{tts}/info").status_code == 403
-    assert httpx.post(f"{tts}/synthesize", json={"text": "Hi"}, headers={"Origin": "null"}).status_code == 403
+    assert web.get(f"{stt}/other.wav").status_code == 404
+    assert web.post(f"{stt}/load", files={"model": (None, "other.wav")}).status_code == 404
+    assert web.post(f"{stt}/inference", files={"file": wav}).status_code == 404
+    assert web.get(f"{tts}/info").status_code == 403
+    assert web.post(f"{tts}/synthesize", json={"text": "Hi"}, headers={"Origin": "null"}).status_code == 403
     assert fiko.run("doctor").stdout.count("server is running.") == 2
 
     first[1].kill()
