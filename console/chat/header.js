@@ -80,12 +80,13 @@ async function exportAs({ id, title }, format) {
 }
 
 /**
- * @param {Conversation} conversation
+ * @param {Conversation} conversation Its title may change.
  * @param {() => unknown} changed
  */
 function menu(conversation, changed) {
-  const { id, title, agentId } = conversation;
+  const { id, agentId } = conversation;
   async function rename() {
+    const { title } = conversation;
     const submit = (/** @type {{title: string}} */ body) => call("PUT /api/conversations/{id}", { id, body });
     if (await formDialog({ title: "Rename", fields: [{ name: "title", required: true }], values: { title }, submit }))
       changed();
@@ -99,7 +100,7 @@ function menu(conversation, changed) {
     if (
       !(await confirm({
         title: "Delete this chat?",
-        text: `“${title}” and all its messages go for good.`,
+        text: `“${conversation.title}” and all its messages go for good.`,
         action: "Delete",
       }))
     )
@@ -130,13 +131,21 @@ export function header(thread, opened) {
   const title = h("h1", { class: "grow clipped" });
   const actions = h("span");
   const pickers = h("span", { class: "row whole pickers" });
-  let known = opened;
+  /** @type {Conversation | undefined} */
+  let known;
 
   /** @param {Conversation | undefined} conversation */
   function show(conversation) {
-    known = conversation;
+    // The menu is made once, since it may be open.
+    if (known) Object.assign(known, conversation);
+    else if (conversation) {
+      known = conversation;
+      fill(
+        actions,
+        menu(known, () => reread().then(listChanged)),
+      );
+    }
     fill(title, h("span", { class: (!known || known.agentId) && "unseen" }, known?.title ?? "New chat"));
-    fill(actions, known && menu(known, () => reread().then(listChanged)));
     document.title = `${known?.title ?? "New chat"} · Fiko`;
   }
   const reread = () =>

@@ -26,7 +26,7 @@ export function microphoneButton(thread, composer, { signal, guard }) {
   async function record() {
     if (!isOn) throw new Error(`Speech recognition is off. ${hint}`);
     if (!navigator.mediaDevices) throw new Error("The browser allows a microphone only over HTTPS, or on localhost.");
-    if (!socket.isOpen) throw new Error("There is no connection.");
+    await socket.opened();
     const stream = await navigator.mediaDevices.getUserMedia({ audio: true }).catch((error) => {
       throw new Error(`The microphone cannot be used: ${error.message}`);
     });

@@ -209,9 +209,12 @@ def test_microphone_and_speaker(console, site):
         "AudioBufferSourceNode.prototype.start = function (at) {"
         "window.played = this.buffer.duration; start.call(this, at) }"
     )
+    # The socket waits for this answer, and the microphone for the socket.
+    console.page.route("**/api/health", lambda _route: None)
     page = console.open()
     console.button("Read replies aloud").click()
     console.button("Speak").click()
+    page.unroute_all()
     expect(page.locator(".composer")).to_contain_text("Listening")
     page.get_by_role("link", name="Memory").click()
     page.get_by_role("dialog", name="Leave without saving?").press("Escape")

@@ -182,6 +182,20 @@ def test_editing_the_first_message_changes_the_title(console, page):
     expect(page.get_by_role("heading", level=1)).to_have_text("second thoughts")
 
 
+def test_the_menu_stays_open_when_the_title_changes(console, page):
+    waiting = []
+    page.route(re.compile(r"/api/conversations/\w+$"), lambda route: waiting.append(route))
+    console.button("Edit and resend").click()
+    editor(page).fill("second thoughts")
+    console.button("Resend").click()
+    eventually(lambda: page.evaluate("true") and waiting)
+    console.button("More").click()
+    page.unroute_all()
+    expect(page.get_by_role("heading", level=1)).to_have_text("second thoughts")
+    console.button("Rename").click()
+    expect(page.get_by_role("dialog").get_by_label("Title")).to_have_value("second thoughts")
+
+
 def test_a_narrow_window_shows_the_title_and_searches_by_keyboard(console, page):
     page.set_viewport_size(PHONE)
     assert page.get_by_role("heading", level=1).bounding_box()["width"] > 300
