@@ -77,6 +77,8 @@ def test_a_team_is_made_filled_renamed_and_deleted(console_of, person):
     console.open("team/all")
     console.button(f"Delete {HOSTILE}").click()
     page.get_by_label("to confirm").fill(HOSTILE)
+    # What the page still has under way for that team is refused.
+    console.expect_noise("(status of|response code:) 404")
     press_and_restart(console, "Delete")
     expect(page.get_by_role("heading", level=1)).to_have_text(me.user["username"])
     assert len(me.ok("GET", "/api/teams")["items"]) == 1

@@ -11,6 +11,8 @@ from tests.support.prefix_proxy import PrefixProxy
 from tests.support.server import eventually
 
 KEY, NAME = "the-operators-key", "Işıl Çağrı Öğüt"
+# The end of a session also refuses what the page still has under way.
+SIGNED_OUT = "status of 401|WebSocket connection"
 
 
 @pytest.fixture(scope="module")
@@ -77,8 +79,7 @@ def test_by_key_with_a_turkish_name_and_through_a_change_of_key(open_console, ma
 
 def test_registering_signing_out_and_signing_in(open_console, accounts):
     console = open_console(accounts.url)
-    # Signing out also refuses what the page still has under way.
-    console.expect_noise("status of 400 .*/api/auth/|status of 401|WebSocket connection")
+    console.expect_noise(f"status of 400 .*/api/auth/|{SIGNED_OUT}")
     console.context.add_init_script(f"globalThis.__FIKO_CONFIG__ = {{authKey: '{KEY}'}}")
     page = console.open("settings")
     console.button("Create an account").click()
@@ -101,14 +102,12 @@ def test_an_invitation_registers_one_person_and_takes_in_one_who_is_signed_in(op
     owner, other = person(), person()
     first, second = (owner.ok("POST", f"/api/teams/{owner.team}/invitations", {})["url"] for _ in range(2))
     console = open_console(accounts.url)
-    console.expect_noise("status of 404 .*/api/auth/join")
+    console.expect_noise(f"status of 404 .*/api/auth/join|{SIGNED_OUT}")
     page = console.page
     page.goto(first)
     enter(console, "guest", "Join")
     expect(page.get_by_label("Team", exact=True)).to_have_value(owner.team)
     assert "invite" not in page.url
-    # Or a request that is still on its way would be refused.
-    page.wait_for_load_state("networkidle")
 
     console.button("Sign out").click()
     enter(console, other.user["username"])
@@ -154,7 +153,7 @@ def test_switching_teams_asks_about_unsaved_work_and_losing_one_says_so(open_con
 def test_a_session_that_ends_loses_nothing_of_an_open_form(open_console, accounts, person):
     me = person()
     console = open_console(accounts.url)
-    console.expect_noise("status of 401|WebSocket connection")
+    console.expect_noise(SIGNED_OUT)
     page = console.open("keys")
     enter(console, me.user["username"])
     console.button("Add a secret").click()

@@ -50,7 +50,7 @@ def test_a_strangers_history_follows_them_in_and_the_console_undoes_that(visit, 
     assert widget.stored == []
 
     page = console.open("leads")
-    page.get_by_role("searchbox").fill(name[-6:])
+    page.get_by_role("searchbox", name="Search by").fill(name[-6:])
     page.get_by_role("link", name=name).click()
     expect(page.locator(".question > p")).to_have_text([HOSTILE, "later"])
     expect(page.get_by_role("table")).to_contain_text(f"signed in as “{name}”. Its 2 earlier messages")

@@ -26,9 +26,10 @@ class Console:
         return self.page
 
     def button(self, name):
-        """Within the top dialog, if one is open."""
+        """Within the top dialog, if one is open. It is waited for while busy, since it then ignores a click."""
         dialogs = self.page.locator("dialog[open]")
-        return (dialogs.last if dialogs.count() else self.page).get_by_role("button", name=name, exact=True)
+        found = (dialogs.last if dialogs.count() else self.page).get_by_role("button", name=name, exact=True)
+        return found.and_(self.page.locator(":not([aria-busy])"))
 
     def expect_noise(self, pattern):
         """Chromium itself logs each refused request, as "status of 400"."""
