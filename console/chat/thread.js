@@ -154,8 +154,17 @@ export class Thread extends EventTarget {
   async #begin(replyId) {
     this.#reply = this.transcript.beginReply(replyId);
     this.#set(true);
-    await this.sync();
-    if (this.#sending?.hasArrived()) this.#answered()?.resolve();
+    await this.#catchUp();
+  }
+
+  /** A request that is made during the reading waits for an answer of its own, which may be a refusal. */
+  async #catchUp() {
+    const sending = this.#sending;
+    try {
+      await this.sync();
+    } finally {
+      if (sending === this.#sending && sending?.hasArrived()) this.#answered()?.resolve();
+    }
   }
 
   async #settle() {
@@ -163,9 +172,8 @@ export class Thread extends EventTarget {
     this.#failure = undefined;
     this.isRunning = false;
     try {
-      await this.sync();
+      await this.#catchUp();
     } finally {
-      if (this.#sending?.hasArrived()) this.#answered()?.resolve();
       this.#set(this.isRunning);
     }
     // When a regeneration fails the earlier reply is back, and no message carries the cause.

@@ -18,7 +18,6 @@ window.WebSocket = class extends WebSocket {
     super(url);
     window.last = this;
     this.addEventListener("message", (event) => window.deaf && event.stopImmediatePropagation());
-    this.addEventListener("message", ({ data }) => (window.isFollowing ||= data.includes("conversation.state")));
   }
   send(frame) {
     if (window.late && frame.includes("conversation.subscribe")) kept.push(() => super.send(frame));
@@ -33,10 +32,13 @@ def page(console, me, chat):
     """A conversation with one exchange."""
     me.ask(chat, "first")
     console.context.add_init_script(_SLOW_SOCKET)
+    read = []
+    console.page.on("requestfinished", lambda request: "/messages?" in request.url and read.append(request))
     page = console.open(f"chat/{chat}")
     finished(page)
     expect(page.get_by_role("combobox", name="Model")).to_be_visible()
-    eventually(lambda: page.evaluate("window.isFollowing"))
+    # The history is read again once the socket follows the conversation.
+    console.until(lambda: len(read) > 1)
     return page
 
 
@@ -59,13 +61,14 @@ def test_a_sent_message_does_not_come_back_as_a_draft(me, page, is_new):
     expect(box(page)).to_have_value("the next")
 
 
-def end_the_overtaken_reading_first(page, start, ending="continue_"):
+def end_the_overtaken_reading_first(console, start, ending="continue_"):
     """`start` leads to a reading of the history. A second one begins before it is answered, and ends after it."""
-    readings = []
+    page, readings = console.page, []
     page.route("**/messages?*", lambda route: readings.append(route))
     start()
-    eventually(lambda: page.evaluate("true") and readings)
-    eventually(lambda: page.evaluate("dispatchEvent(new Event('focus'))") and len(readings) > 1)
+    console.until(lambda: readings)
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    console.until(lambda: len(readings) > 1)
     getattr(readings[0], ending)()
     readings[0].request.response()
     page.wait_for_timeout(200)
@@ -78,14 +81,14 @@ def test_an_overtaken_reading_does_not_bring_a_sent_message_back(console, me, ch
     page.evaluate("window.deaf = true")
     say(page, "only once")
     eventually(lambda: "You said: only once" in str(me.history(chat)))
-    end_the_overtaken_reading_first(page, page.reload, ending)
+    end_the_overtaken_reading_first(console, page.reload, ending)
     expect(replies(page).last).to_have_text("You said: only once")
     expect(box(page)).to_have_value("")
 
 
 def test_an_overtaken_reading_still_shows_the_message_that_was_searched_for(console, me, chat, page):
     first = me.ok("GET", f"/api/conversations/{chat}/messages")["items"][0]["id"]
-    end_the_overtaken_reading_first(page, lambda: console.open(f"chat/{chat}/{first}"))
+    end_the_overtaken_reading_first(console, lambda: console.open(f"chat/{chat}/{first}"))
     expect(page.locator(".found")).to_contain_text("first")
 
 
@@ -129,6 +132,23 @@ def test_a_refused_regeneration_follows_the_turn_that_was_in_its_way(console, pa
         finished(page, 2)
 
 
+def test_an_earlier_reading_does_not_answer_for_a_request_that_is_refused(console, page, me, chat, ollama):
+    hold, readings = Hold(), []
+    page.route("**/messages?*", lambda route: readings.append((route, route.fetch())), times=1)
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    [(route, history)] = console.until(lambda: readings)
+    me.ok("POST", f"/api/conversations/{chat}/messages", {"text": ollama.script("From elsewhere", hold)})
+    assert hold.reached.wait(15)
+    page.evaluate("() => { last.send = (frame) => { delete last.send; kept.push(() => last.send(frame)) } }")
+    console.button("Regenerate").click()
+    route.fulfill(response=history)
+    page.wait_for_timeout(200)
+    page.evaluate("kept.forEach((send) => send())")
+    expect(replies(page).last).to_have_text("From elsewhere")
+    hold.set()
+    finished(page, 2)
+
+
 def test_a_subscription_that_is_handled_late_does_not_freeze_the_reply(console, page, ollama):
     hold = Hold()
     page.evaluate("window.late = true; dispatchEvent(new Event('focus'))")
@@ -155,6 +175,7 @@ def test_a_message_typed_while_the_page_connects_is_sent_to_the_picked_model(con
     console.page.route(re.compile("/api/(health|models)$"), lambda route: waiting.append(route))
     page = console.open()
     say(page, "in a hurry")
+    console.until(lambda: len(waiting) > 1)
     next(route for route in waiting if route.request.url.endswith("health")).continue_()
     finished(page)
     assert ollama.call_for("in a hurry").body["model"] == THINKER
@@ -188,7 +209,7 @@ def test_the_menu_stays_open_when_the_title_changes(console, page):
     console.button("Edit and resend").click()
     editor(page).fill("second thoughts")
     console.button("Resend").click()
-    eventually(lambda: page.evaluate("true") and waiting)
+    console.until(lambda: waiting)
     console.button("More").click()
     page.unroute_all()
     expect(page.get_by_role("heading", level=1)).to_have_text("second thoughts")

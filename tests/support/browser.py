@@ -1,6 +1,8 @@
 import json
 import re
 
+from tests.support.server import eventually
+
 HOSTILE = "<img src=x onerror=alert(1)><b id=injected>'\"&amp;"
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 780}
 
@@ -27,9 +29,12 @@ class Console:
 
     def button(self, name):
         """Within the top dialog, if one is open. It is waited for while busy, since it then ignores a click."""
-        dialogs = self.page.locator("dialog[open]")
-        found = (dialogs.last if dialogs.count() else self.page).get_by_role("button", name=name, exact=True)
-        return found.and_(self.page.locator(":not([aria-busy])"))
+        top = self.page.locator("dialog[open]:not(:has(~ dialog[open])), body:not(:has(dialog[open]))")
+        return top.get_by_role("button", name=name, exact=True).and_(self.page.locator(":not([aria-busy])"))
+
+    def until(self, look):
+        """Playwright runs a test's handlers only during a call to it."""
+        return eventually(lambda: self.page.evaluate("true") and look())
 
     def expect_noise(self, pattern):
         """Chromium itself logs each refused request, as "status of 400"."""
