@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import HOSTILE, PHONE
 from tests.support.scripted_ollama import Hold
+from tests.support.server import eventually
 from tests.support.workflows import chain, save, text
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "workflows"
@@ -19,7 +20,8 @@ def field(page, label):
 
 
 def middle(locator):
-    box = locator.bounding_box()
+    # It has none while it is being drawn again.
+    box = eventually(locator.bounding_box)
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
@@ -197,9 +199,9 @@ def test_fingers_drag_and_pinch_on_a_phone(open_console, fiko, me):
     expect(page.get_by_text("Unsaved changes")).to_be_visible()
     saved(console)
     assert stored(me)["nodes"][0]["position"]["y"] >= 100
-    width = node(page, "in").bounding_box()["width"]
+    width = eventually(node(page, "in").bounding_box)["width"]
     touch([(100, 300), (300, 300)], [(150, 300), (250, 300)])
-    assert round(width / node(page, "in").bounding_box()["width"]) == 2
+    assert round(width / eventually(node(page, "in").bounding_box)["width"]) == 2
     console.button("Fit").tap()
     page.touchscreen.tap(*middle(page.locator(".wires g")))
     console.button("Remove the connection").tap()
