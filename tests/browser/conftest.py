@@ -26,10 +26,22 @@ def browser():
 
 
 @pytest.fixture
-def open_console(browser):
-    """Each is a new browser profile. Whatever reaches its console fails the test."""
+def consoles():
     with ExitStack() as stack:
-        yield lambda url, **options: stack.enter_context(Console(browser, url, **options))
+        yield stack
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_call(item):
+    # Added last, so run first: a page that outlived its test's servers would log their refusals.
+    if "consoles" in item.fixturenames:
+        item.addfinalizer(item.funcargs["consoles"].close)
+
+
+@pytest.fixture
+def open_console(browser, consoles):
+    """Each is a new browser profile. Whatever reaches its console fails the test."""
+    return lambda url, **options: consoles.enter_context(Console(browser, url, **options))
 
 
 @pytest.fixture

@@ -228,6 +228,7 @@ def test_under_a_prefix_with_accounts_and_a_channel_that_is_turned_off(make_fiko
                 widget.send("waiting")
                 owner.ok("PUT", channel.path, {"enabled": True})
                 expect(widget.replies).to_have_text(["You said: hello", "You said: waiting"])
+                shop.page.goto("about:blank")
         assert not proxy.strays
 
 
