@@ -16,7 +16,9 @@ class Engines:
         self.env = env
 
     def speak(self, text):
-        reply = httpx.post(f"{self.env['TTS_URL']}/synthesize", json={"text": text}, timeout=60, trust_env=False)
+        """Without Piper's random variation, by which a word is now and then misheard."""
+        asked = {"text": text, "noise_scale": 0, "noise_w_scale": 0}
+        reply = httpx.post(f"{self.env['TTS_URL']}/synthesize", json=asked, timeout=60, trust_env=False)
         return reply.raise_for_status().content
 
     def webm(self, wav):

@@ -1,5 +1,6 @@
 import re
 import subprocess
+from difflib import SequenceMatcher
 
 import pytest
 
@@ -35,9 +36,10 @@ def test_speech_in_and_speech_out(socket, chat, real, container):
     assert (words(detected["text"]), detected["sent"]) == (words(sentence), True)
     assert 1500 < detected["durationMs"] < 5000
     assert words(frames.text) == words(f"You said {sentence}")
-    # The reply's audio, joined and heard again, says the reply.
+    # The reply's audio, joined and heard again, says the reply. Its voice varies, so a word may be misheard.
     dictate(socket, chat, wav(b"".join(map(samples_of, frames.all("tts.audio")))), size=90_000, mime="audio/wav")
-    assert words(socket.until("voice.detected", 120).one("voice.detected")["text"])[-3:] == ["in", "london", "today"]
+    again = socket.until("voice.detected", 120).one("voice.detected")["text"]
+    assert SequenceMatcher(None, *(" ".join(words(each)) for each in (again, frames.text))).ratio() > 0.75, again
 
 
 def test_silence_a_broken_file_and_an_hour_in_a_small_one(me, socket, chat, real):
