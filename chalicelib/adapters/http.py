@@ -98,19 +98,13 @@ def _pools(response: type[_PulsingResponse], proxy: str | None) -> urllib3.PoolM
     class SecurePool(urllib3.HTTPSConnectionPool):
         ConnectionCls = SecureConnection
 
-    options: dict[str, Any] = {"maxsize": 64, "retries": False}
-    manager = (
-        urllib3.ProxyManager(proxy, proxy_headers=_login(proxy, "proxy_basic_auth"), **options)
-        if proxy
-        else urllib3.PoolManager(**options)
-    )
+    if proxy:
+        login = urllib3.make_headers(proxy_basic_auth=urllib3.util.parse_url(proxy).auth_decoded_joined)
+        manager: urllib3.PoolManager = urllib3.ProxyManager(proxy, proxy_headers=login, maxsize=64, retries=False)
+    else:
+        manager = urllib3.PoolManager(maxsize=64, retries=False)
     manager.pool_classes_by_scheme = {"http": Pool, "https": SecurePool}
     return manager
-
-
-def _login(url: str, header: str) -> dict[str, str]:
-    kinds: dict[str, Any] = {header: urllib3.util.parse_url(url).auth_decoded_joined}
-    return urllib3.make_headers(**kinds)
 
 
 def _proxy_for(url: str) -> str | None:
@@ -138,7 +132,8 @@ def request(
 
     Only a hosted service is reached through `HTTPS_PROXY`. The operator's own servers never are.
     """
-    headers = {"Content-Type": "application/json"} | (headers or {}) | _login(url, "basic_auth")
+    login = urllib3.make_headers(basic_auth=urllib3.util.parse_url(url).auth_decoded_joined)
+    headers = {"Content-Type": "application/json"} | (headers or {}) | login
     timeout = urllib3.Timeout(connect=_CONNECT_SECONDS, read=patience)
     with translated():
         pools = _pools(BulkResponse if is_bulk else _PulsingResponse, _proxy_for(url) if is_hosted else None)
