@@ -16,7 +16,6 @@ from chalicelib.core.caller import Caller
 from chalicelib.core.errors import Conflict, NotFound
 from chalicelib.core.wire import Document
 from chalicelib.identity.accounts import store as accounts
-from chalicelib.identity.connections import service as connections
 from chalicelib.system.audit import service as audit
 from chalicelib.system.notifications import outbox
 from chalicelib.system.notifications.schemas import Kind
@@ -95,7 +94,7 @@ def _finish_merging(record: Document) -> None:
 
 def _seal(record: Document, thread: Document) -> Document | None:
     """What was written in it after its messages had left would be out of everybody's sight."""
-    connections.close_unwelcome_guests(thread["agentId"], {"lead": record["fromLeadId"]})
+    leads.close_sockets(thread)
     _stop(record["teamId"], record["fromLeadId"], thread["_id"])
     return store.seal(thread["_id"])
 
@@ -117,9 +116,10 @@ def _finish_undoing(record: Document) -> Document:
         store.drop_summary(thread["to"])
         store.unseal(thread["from"])
     store.set_merged_into(record["fromLeadId"], None)
+    joined = {thread["to"] for thread in record["threads"]}
     for thread in store.threads(record["teamId"], record["toLeadId"]):
-        if any(thread["_id"] == each["to"] for each in record["threads"]):
-            leads.reopen(thread)
+        if thread["_id"] in joined:
+            leads.close_sockets(thread)
     return _conclude(record, {"state": "undone"}, "lead.merge_undone")
 
 

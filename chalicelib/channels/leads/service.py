@@ -31,8 +31,8 @@ def begin_thread(ticket: "Ticket", transport: str, title: str) -> str:
     return conversation_id
 
 
-def reopen(thread: Document) -> None:
-    """After messages were taken out of it, which an open chat would go on showing."""
+def close_sockets(thread: Document) -> None:
+    """For when messages leave it, which an open chat would go on showing."""
     connections.close_guests(thread["agentId"], {"lead": thread["userId"], "channel": thread["channelId"]})
 
 
@@ -89,7 +89,7 @@ def _go_with_the_agent(event: AgentDeleted) -> None:
 def _erase(team_id: str, lead_id: str) -> None:
     for thread in store.threads(team_id, lead_id):
         conversations.delete(owner(team_id, lead_id), thread["_id"])
-        reopen(thread)
+        close_sockets(thread)
     store.delete(lead_id)
 
 

@@ -71,9 +71,9 @@ def _opened_by(socket_id: str) -> tuple[Sender, tokens.Proof | None]:
     return opener, tokens.Proof(*record["proof"]) if record.get("proof") else None
 
 
-def close_unwelcome_guests(subject: str, claims: Document | None = None) -> None:
-    """After a change to what their tokens name in `sub`. More `claims` narrow it."""
-    for record in store.open_for({"sub": subject} | (claims or {})):
+def close_unwelcome_guests(subject: str) -> None:
+    """After a change to what their tokens name in `sub`."""
+    for record in store.open_for({"sub": subject}):
         _close_unless_welcome(record)
 
 
