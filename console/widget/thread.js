@@ -141,16 +141,15 @@ export class Thread {
       else this.#giveBack("The connection was lost before your message arrived. Send it again.");
     }
     // A merge may have been undone meanwhile, and its messages may be in the older pages that are shown.
-    if (this.#pass?.isKnown) this.view.transcript.dropOlder(opened);
-    this.#show(opened);
+    this.#show(opened, !this.#pass?.isKnown);
     if (this.#sending) this.#transmit();
     else this.follow();
   }
 
   /** @param {Page} page */
-  #show(page) {
+  #show(page, keepsOlder = true) {
     const { transcript } = this.view;
-    transcript.showLatest(page);
+    transcript.showLatest(page, keepsOlder);
     if (!this.#sending) transcript.showPending(null);
     if (!this.#isRunning) transcript.endReply();
     this.view.busy(this.#isRunning || Boolean(this.#sending));

@@ -70,22 +70,16 @@ export class Transcript {
     this.endReply();
   }
 
-  /** @param {Page} page Older pages stay if it joins on to them. */
-  showLatest({ messages, nextCursor }) {
+  /**
+   * @param {Page} page
+   * @param {boolean} keepsOlder Older pages then stay if it joins on to them.
+   */
+  showLatest({ messages, nextCursor }, keepsOlder = true) {
     const { ids } = this;
-    const overlap = nextCursor ? ids.indexOf(messages[0]?.id) : -1;
+    const overlap = keepsOlder && nextCursor ? ids.indexOf(messages[0]?.id) : -1;
     if (overlap < 0) this.#cursor = nextCursor;
     this.#show([...ids.slice(0, Math.max(0, overlap)), ...messages.map(({ id }) => id)], messages);
     if (this.#reply && this.#shown.has(this.#reply.id)) this.endReply();
-  }
-
-  /** @param {Page} latest */
-  dropOlder({ messages, nextCursor }) {
-    this.#cursor = nextCursor;
-    this.#show(
-      messages.map(({ id }) => id),
-      messages,
-    );
   }
 
   /** @param {Page} page */
