@@ -11,8 +11,7 @@ from local.provision import chatml, ollama_models, starters
 from local.provision.folders import cache_dir
 from local.provision.ollama import PrivateOllama, is_running
 from local.provision.starters import CHAT, EMBED, TINY_CHAT, install
-
-web = httpx.Client(trust_env=False, headers={"Connection": "close"})
+from tests.support.client import web
 
 
 def tool(name, description, argument):

@@ -1,16 +1,14 @@
 import stat
 from itertools import pairwise
 
-import httpx
 import psutil
 import pytest
 
 from chalicelib.core.errors import SetupError
 from local import voice_setup
+from tests.support.client import web
 from tests.support.server import eventually
 from tests.support.speech_engines import Engines
-
-web = httpx.Client(trust_env=False, headers={"Connection": "close"})
 
 
 def test_an_engine_of_the_users_own_is_left_alone(tmp_path):

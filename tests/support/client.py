@@ -14,6 +14,8 @@ from tests.support.server import eventually
 
 PASSWORD = "correct horse"
 _described = {}
+# For servers other than Fiko. It takes no proxy from the machine, and keeps no connection between tests.
+web = httpx.Client(trust_env=False, headers={"Connection": "close"})
 
 
 class Client(httpx.Client):
