@@ -178,20 +178,27 @@ def test_a_popup_a_download_and_a_long_page_are_followed(agent, site):
 
 
 def test_the_oldest_tabs_are_closed_even_if_many_open_at_once(fiko, me, ollama, site):
-    # Each tab shows which of those before it are closed.
+    # Each tab shows its number, and which of all the tabs are closed.
     script = """
-        window.tabs = opener?.tabs ?? []; tabs.push(window);
+        window.tabs = opener?.tabs ?? [];
+        const number = tabs.push(window);
         const more = (count) => { while (count--) open(location.href); };
-        setInterval(() => state.textContent = `Closed: ${tabs.map((each) => +each.closed).join("")}.`, 50);
+        setInterval(() => state.textContent = `Tab ${number} sees ${tabs.map((each) => +each.closed).join("")}.`, 50);
     """
     agent, most = Handy(fiko, me, ollama, EVERYTHING), limit("Tabs")
     agent.start()
-    buttons = "".join(f"<button onclick=more({count})>Open {count}</button>" for count in (most - 1, 3))
+    buttons = "".join(f"<button onclick=more({count})>Open {count}</button>" for count in (1, most - 3, 3))
     visit(agent, site, "/tabs", f"{buttons}<p id=state></p><script>{script}</script>")
-    agent.do("click", target=f"Open {most - 1}")
-    eventually(lambda: f"Closed: {'0' * most}." in agent.do("read"), 60)
-    agent.do("click", target="Open 3")
-    eventually(lambda: f"Closed: 111{'0' * most}." in agent.do("read"), 60)
+
+    def open_tabs(count, seen):
+        agent.do("click", target=f"Open {count}")
+        eventually(lambda: seen in agent.do("read"), 60)
+
+    # One by one, since tabs that open together have no order of age.
+    open_tabs(1, "Tab 2 sees 00.")
+    open_tabs(1, "Tab 3 sees 000.")
+    open_tabs(most - 3, f"sees {'0' * most}.")
+    open_tabs(3, f"sees 111{'0' * most}.")
     agent.release()
 
 
