@@ -1,5 +1,7 @@
 BIN := .venv/bin
 PINS := requirements.txt requirements-local.txt requirements-dev.txt
+# Container images often set it, and each of the hundreds of processes that the tests start would compile Fiko anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: up chat doctor install test test-slow check check-console format pins bench
 
