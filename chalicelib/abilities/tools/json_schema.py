@@ -4,9 +4,10 @@ It imports jsonschema, so import it lazily.
 """
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from fractions import Fraction
+from functools import cache, partial
 from typing import Any
 
 import orjson
@@ -23,6 +24,7 @@ _MAX_STEPS, _MAX_PROBLEMS = 200_000, 20
 # Their checks inside jsonschema would run patterns on Python's own engine, or leave this validator for another.
 _UNSUPPORTED = ("$dynamicRef", "$recursiveRef", "unevaluatedProperties", "unevaluatedItems")
 _steps: ContextVar[Iterator[int]] = ContextVar("schema_steps")
+_target: ContextVar[Callable[[str], Any]] = ContextVar("schema_target")
 
 
 class _TooComplex(Exception):
@@ -69,6 +71,7 @@ def problems(schema: Document, value: object) -> list[FieldError]:
     """For a schema that passed `check`."""
     _steps.set(itertools.count(1))
     own = {key: part for key, part in schema.items() if key != "$schema"}
+    _target.set(cache(partial(resolve, own)))
     try:
         errors = itertools.islice(_Validator(own, registry=Registry()).iter_errors(value), _MAX_PROBLEMS)
         return [
@@ -89,6 +92,27 @@ def _parts(schema: object) -> Iterator[Document]:
         yield schema
         for part in DRAFT202012.subresources_of(schema):
             yield from _parts(part)
+
+
+def _ref(validator: Any, reference: str, value: object, _schema: Document) -> Iterator[ValidationError]:
+    """jsonschema's own looks the target up at each use."""
+    yield from validator.descend(value, _target.get()(reference))
+
+
+def _any_of(validator: Any, parts: list[Any], value: object, _schema: Document) -> Iterator[ValidationError]:
+    if not any(_fits(validator, part, value) for part in parts):
+        yield ValidationError("has none of the forms that the schema allows")
+
+
+def _one_of(validator: Any, parts: list[Any], value: object, _schema: Document) -> Iterator[ValidationError]:
+    if (count := sum(_fits(validator, part, value) for part in parts)) != 1:
+        yield ValidationError(f"has {count or 'none'} of the forms that the schema allows, and must have one")
+
+
+def _fits(validator: Any, part: Any, value: object) -> bool:
+    """jsonschema would keep every choice's errors, each with a copy of the value."""
+    pulse.beat()
+    return next(validator.descend(value, part), None) is None
 
 
 def _pattern(_validator: Any, pattern: str, value: object, _schema: Document) -> Iterator[ValidationError]:
@@ -158,6 +182,9 @@ def _counted(keyword: Any) -> Any:
 
 
 _KEYWORDS = dict(Draft202012Validator.VALIDATORS) | {
+    "$ref": _ref,
+    "anyOf": _any_of,
+    "oneOf": _one_of,
     "pattern": _pattern,
     "patternProperties": _pattern_properties,
     "additionalProperties": _additional_properties,
