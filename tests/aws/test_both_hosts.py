@@ -215,6 +215,7 @@ def test_the_sweep_fires_a_tick_and_a_failed_job_is_named(deployed, ministack):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(900)
 def test_an_update_takes_new_settings_and_data_outlives_the_stack(deployed, ministack):
     with Client(deployed, AUTH) as me:
         chat, file_id = me.conversation(), upload(me, "kept.txt", b"Kept for later.")
