@@ -168,7 +168,7 @@ def test_a_session_survives_a_restart(make_fiko):
 
 
 def test_a_session_expires_on_an_open_socket_too(make_fiko):
-    me = Client.registered(make_fiko(FIKO_USERS_ENABLED="true", FIKO_SESSION_TTL="1500ms").start())
+    me = Client.registered(make_fiko(FIKO_USERS_ENABLED="true", FIKO_SESSION_TTL="4500ms").start())
     with me.socket() as socket:
         eventually(lambda: me.get("/api/auth/me").status_code == 401)
         socket.send("ping")

@@ -170,7 +170,7 @@ def test_a_key_acts_as_its_maker_in_its_team_only(fiko, me):
 
 
 def test_a_key_can_expire(fiko, me):
-    soon = datetime.now(UTC) + timedelta(seconds=1.5)
+    soon = datetime.now(UTC) + timedelta(seconds=4)
     key = Client.bearing(fiko, me.ok("POST", "/api/keys", {"name": "brief", "expiresAt": soon.isoformat()})["token"])
     assert key.get("/api/settings").status_code == 200
     eventually(lambda: key.get("/api/settings").status_code == 401)

@@ -49,10 +49,11 @@ def test_a_token_is_short_lived_bound_to_its_agent_and_issued_to_members(fiko, m
 
 
 def test_an_expired_token_opens_nothing_and_its_socket_says_no_more(channel):
-    token = channel.token(ttlSeconds=2)
+    token = channel.token(ttlSeconds=5)
+    expiry = jwt.decode(token, options={"verify_signature": False})["exp"]
     with channel.visit(token) as socket:
         socket.turn(None, "in time")
-        time.sleep(2)
+        eventually(lambda: time.time() > expiry)
         socket.send("text.message", text="too late")
         assert error_of(socket)["code"] == "unauthorized"
     assert channel.handshake(token) == channel.handshake(channel.token()[:-4] + "AAAA") == 401

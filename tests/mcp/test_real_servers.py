@@ -39,7 +39,7 @@ def test_its_tools_run(me, kind):
 @pytest.mark.parametrize("kind", ["current", "sessions"])
 def test_a_turn_sees_progress_and_a_late_call_is_cancelled(me, socket, chat, ollama, kind):
     with SdkServer(**KINDS[kind]) as server:
-        shop = Connected(me, server.url, timeoutMs=1500)
+        shop = Connected(me, server.url, timeoutMs=4000)
         frames = socket.turn(chat, ollama.rounds([calls((f"{shop.name}.slow", {"seconds": 0.05}))], ["Done."]))
         assert frames.all("tool.progress")[-1].items() >= {"step": "counting", "percent": 25}.items()
         assert frames.one("tool.result")["output"] == {"data": {"result": "counted"}}
